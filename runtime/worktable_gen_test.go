@@ -451,7 +451,6 @@ func (q *accountQuery) Rows() iter.Seq[Account] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Account{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Balance = pos.Int(8)
@@ -916,7 +915,6 @@ func (q *orderQuery) Rows() iter.Seq[Order] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Order{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Account = pos.Uint64(8)
@@ -1640,7 +1638,6 @@ func (q *docQuery) Rows() iter.Seq[Doc] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Doc{}
 				pos := impl.StartOf(encoded)
 				row.ID, pos = pos.Str(0)
 				row.Rev = pos.Uint64(0)

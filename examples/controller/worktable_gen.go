@@ -498,7 +498,6 @@ func (q *pageQuery) Rows() iter.Seq[Page] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Page{}
 				pos := impl.StartOf(encoded)
 				row.Name, pos = pos.Str(0)
 				row.Rev = pos.Uint64(0)
@@ -983,7 +982,6 @@ func (q *taskQuery) Rows() iter.Seq[Task] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Task{}
 				pos := impl.StartOf(encoded)
 				row.Page, pos = pos.Str(0)
 				row.Rev = pos.Uint64(0)
@@ -1502,7 +1500,6 @@ func (q *bookmarkQuery) Rows() iter.Seq[Bookmark] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Bookmark{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint8(0)
 				row.Revision = pos.Uint64(1)

@@ -505,7 +505,6 @@ func (q *accountQuery) Rows() iter.Seq[Account] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Account{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Email, pos = pos.Str(8)
@@ -1865,7 +1864,6 @@ func (q *docQuery) Rows() iter.Seq[Doc] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Doc{}
 				pos := impl.StartOf(encoded)
 				row.ID, pos = pos.Str(0)
 				row.Rev = pos.Uint64(0)
@@ -2323,7 +2321,6 @@ func (q *sessionQuery) Rows() iter.Seq[Session] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Session{}
 				pos := impl.StartOf(encoded)
 				row.Token, pos = pos.Str(0)
 				row.LastSeen = pos.Time(0)

@@ -444,7 +444,6 @@ func (q *orderQuery) Rows() iter.Seq[Order] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Order{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Symbol, pos = pos.Str(8)
@@ -1111,7 +1110,6 @@ func (q *fillQuery) Rows() iter.Seq[Fill] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Fill{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Symbol, pos = pos.Str(8)

@@ -992,7 +992,6 @@ func (q *sourceQuery) Rows() iter.Seq[Source] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Source{}
 				pos := impl.StartOf(encoded)
 				row.Root, pos = pos.Str(0)
 				pos.Raw(0, row.Fingerprint[:])

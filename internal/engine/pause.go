@@ -8,6 +8,7 @@ const (
 	afterEntryRead      pausePoint = iota // a point read has an entry, and has yet to look at its row
 	afterScan                             // a cursor has a batch of entries, and has yet to look at the rows
 	beforeHoldingCommit                   // a point read has found a transaction that is being published, and has not marked it
+	afterGuess                            // a short write has checked a version, and has yet to see that it is still current
 	beforePublication                     // a write's entries are in and it is logged, but not visible
 	afterPublication                      // a write is visible, and its old entries are still in
 	afterAnnouncement                     // a transaction's tables point at it, and it is not visible yet

@@ -47,6 +47,7 @@ func (c *contents) lockIfCurrent(stripe *stripe, change *rowChange) bool {
 	if t.claims.exist() || mayBeBusy() {
 		return false
 	}
+	pause(afterGuess)
 	stripe.Lock()
 	if t.gated.Load() || t.contents.Load() != c || c.current.load(change.link) != change.before {
 		stripe.Unlock()

@@ -436,7 +436,6 @@ func (q *eventQuery) Rows() iter.Seq[Event] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Event{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Source = pos.Int(8)

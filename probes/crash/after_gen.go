@@ -525,7 +525,6 @@ func (q *customerQuery) Rows() iter.Seq[Customer] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Customer{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint32(0)
 				row.Name, pos = pos.Str(4)
@@ -1117,7 +1116,6 @@ func (q *paymentQuery) Rows() iter.Seq[Payment] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Payment{}
 				pos := impl.StartOf(encoded)
 				row.Key = pos.Uint64(0)
 				row.From = pos.Uint32(8)

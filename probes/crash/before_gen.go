@@ -531,7 +531,6 @@ func (q *accountQuery) Rows() iter.Seq[Account] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Account{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint32(0)
 				row.Name, pos = pos.Str(4)
@@ -1123,7 +1122,6 @@ func (q *transferQuery) Rows() iter.Seq[Transfer] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Transfer{}
 				pos := impl.StartOf(encoded)
 				row.Key = pos.Uint64(0)
 				row.From = pos.Uint32(8)
@@ -1629,7 +1627,6 @@ func (q *auditQuery) Rows() iter.Seq[Audit] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Audit{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint32(0)
 				if !yield(row) {

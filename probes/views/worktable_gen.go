@@ -470,7 +470,6 @@ func (q *itemQuery) Rows() iter.Seq[Item] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Item{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Ref, pos = pos.Str(8)
@@ -997,7 +996,6 @@ func (q *noticeQuery) Rows() iter.Seq[Notice] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Notice{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				if !yield(row) {

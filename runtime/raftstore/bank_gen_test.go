@@ -440,7 +440,6 @@ func (q *accountQuery) Rows() iter.Seq[Account] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Account{}
 				pos := impl.StartOf(encoded)
 				row.Name, pos = pos.Str(0)
 				row.Balance = pos.Int32(0)
@@ -900,7 +899,6 @@ func (q *postingQuery) Rows() iter.Seq[Posting] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Posting{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Token = pos.Int(8)

@@ -685,7 +685,6 @@ func (q *shortRoomQuery) Rows() iter.Seq[ShortRoom] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = ShortRoom{}
 				pos := impl.StartOf(encoded)
 				row.Note, pos = pos.Str(0)
 				row.ID = pos.Int(0)

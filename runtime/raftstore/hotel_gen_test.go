@@ -500,7 +500,6 @@ func (q *roomQuery) Rows() iter.Seq[Room] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Room{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Int(0)
 				row.Rev = pos.Uint64(8)
@@ -1014,7 +1013,6 @@ func (q *guestQuery) Rows() iter.Seq[Guest] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Guest{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Int(0)
 				row.Room = pos.Int(8)

@@ -955,7 +955,6 @@ func (q *journalQuery) Rows() iter.Seq[journal] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = journal{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Token = pos.Int(8)

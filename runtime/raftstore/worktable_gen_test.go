@@ -451,7 +451,6 @@ func (q *bookingQuery) Rows() iter.Seq[Booking] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Booking{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Seat, pos = pos.Str(8)

@@ -469,7 +469,6 @@ func (q *accountQuery) Rows() iter.Seq[Account] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Account{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Balance = pos.Int(8)
@@ -934,7 +933,6 @@ func (q *orderQuery) Rows() iter.Seq[Order] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Order{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Account = pos.Uint64(8)
@@ -1658,7 +1656,6 @@ func (q *docQuery) Rows() iter.Seq[Doc] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Doc{}
 				pos := impl.StartOf(encoded)
 				row.ID, pos = pos.Str(0)
 				row.Rev = pos.Uint64(0)
@@ -2134,7 +2131,6 @@ func (q *leaseQuery) Rows() iter.Seq[Lease] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Lease{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Parent = pos.Uint64(8)
@@ -2735,7 +2731,6 @@ func (q *loginQuery) Rows() iter.Seq[Login] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Login{}
 				pos := impl.StartOf(encoded)
 				row.Token, pos = pos.Str(0)
 				row.LastSeen = pos.Time(0)

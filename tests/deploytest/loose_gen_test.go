@@ -491,7 +491,6 @@ func (q *looseShopQuery) Rows() iter.Seq[LooseShop] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = LooseShop{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint8(0)
 				row.Rev = pos.Uint64(1)
@@ -926,7 +925,6 @@ func (q *looseItemQuery) Rows() iter.Seq[LooseItem] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = LooseItem{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Int(0)
 				row.Store = pos.Uint16(8)

@@ -497,7 +497,6 @@ func (q *shopQuery) Rows() iter.Seq[Shop] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Shop{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint32(0)
 				row.Rev = pos.Uint64(4)
@@ -948,7 +947,6 @@ func (q *itemQuery) Rows() iter.Seq[Item] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Item{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Int(0)
 				row.Shop = pos.Uint32(8)
@@ -1555,7 +1553,6 @@ func (q *brandQuery) Rows() iter.Seq[Brand] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Brand{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Int(0)
 				row.Flagship = pos.Uint32(8)

@@ -466,7 +466,6 @@ func (q *tokenQuery) Rows() iter.Seq[Token] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Token{}
 				pos := impl.StartOf(encoded)
 				row.Value, pos = pos.Str(0)
 				row.Owner = pos.LastStr(0)
@@ -921,7 +920,6 @@ func (q *grantQuery) Rows() iter.Seq[Grant] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Grant{}
 				pos := impl.StartOf(encoded)
 				row.Token, pos = pos.Str(0)
 				row.Scope = pos.LastStr(0)

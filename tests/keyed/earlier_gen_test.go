@@ -507,7 +507,6 @@ func (q *earlierJobQuery) Rows() iter.Seq[EarlierJob] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = EarlierJob{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint32(0)
 				row.Priority = pos.Int8(4)
@@ -2372,7 +2371,6 @@ func (q *earlierWordQuery) Rows() iter.Seq[EarlierWord] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = EarlierWord{}
 				pos := impl.StartOf(encoded)
 				row.Text = pos.LastStr(0)
 				if !yield(row) {

@@ -3407,7 +3407,6 @@ func (q *jobQuery) Rows() iter.Seq[Job] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Job{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint32(0)
 				row.Priority = pos.Int8(4)
@@ -4363,7 +4362,6 @@ func (q *wordQuery) Rows() iter.Seq[Word] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Word{}
 				pos := impl.StartOf(encoded)
 				row.Text = pos.LastStr(0)
 				if !yield(row) {

@@ -2178,7 +2178,6 @@ func (q *sessionQuery) Rows() iter.Seq[Session] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Session{}
 				pos := impl.StartOf(encoded)
 				row.Token, pos = pos.Str(0)
 				row.Name = pos.LastStr(0)
@@ -3395,7 +3394,6 @@ func (q *derivedQuery) Rows() iter.Seq[Derived] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Derived{}
 				pos := impl.StartOf(encoded)
 				row.Name, pos = pos.Str(0)
 				row.Note = pos.LastStr(0)

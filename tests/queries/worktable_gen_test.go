@@ -455,7 +455,6 @@ func (q *personQuery) Rows() iter.Seq[Person] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row2 = Person{}
 				pos := impl.StartOf(encoded)
 				row2.ID = pos.Uint32(0)
 				row2.Team = pos.Int8(4)
@@ -2116,7 +2115,6 @@ func (q *dependencyQuery) Rows() iter.Seq[Dependency] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row2 = Dependency{}
 				pos := impl.StartOf(encoded)
 				row2.Package = pos.Uint32(0)
 				row2.On, pos = pos.Str(4)

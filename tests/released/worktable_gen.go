@@ -3253,7 +3253,6 @@ func (q *sessionQuery) Rows() iter.Seq[Session] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Session{}
 				pos := impl.StartOf(encoded)
 				row.Token, pos = pos.Str(0)
 				row.Hits = pos.Int(0)

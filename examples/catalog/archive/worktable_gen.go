@@ -446,7 +446,6 @@ func (q *maintainerQuery) Rows() iter.Seq[Maintainer] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Maintainer{}
 				pos := impl.StartOf(encoded)
 				row.Email, pos = pos.Str(0)
 				row.Name = pos.LastStr(0)
@@ -1633,7 +1632,6 @@ func (q *dependencyQuery) Rows() iter.Seq[Dependency] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Dependency{}
 				pos := impl.StartOf(encoded)
 				row.Package, pos = pos.Str(0)
 				row.On, pos = pos.Str(0)

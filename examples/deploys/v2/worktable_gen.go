@@ -436,7 +436,6 @@ func (q *orderQuery) Rows() iter.Seq[Order] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Order{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Product, pos = pos.Str(8)

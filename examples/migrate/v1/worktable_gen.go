@@ -435,7 +435,6 @@ func (q *productQuery) Rows() iter.Seq[Product] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Product{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint32(0)
 				row.Title, pos = pos.Str(4)
@@ -884,7 +883,6 @@ func (q *clientQuery) Rows() iter.Seq[Client] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Client{}
 				pos := impl.StartOf(encoded)
 				row.Email, pos = pos.Str(0)
 				row.Fax = pos.LastStr(0)

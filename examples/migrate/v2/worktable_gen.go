@@ -1058,7 +1058,6 @@ func (q *customerQuery) Rows() iter.Seq[Customer] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Customer{}
 				pos := impl.StartOf(encoded)
 				row.Email = pos.LastStr(0)
 				if !yield(row) {

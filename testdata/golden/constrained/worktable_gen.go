@@ -433,7 +433,6 @@ func (q *everywhereQuery) Rows() iter.Seq[Everywhere] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Everywhere{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Int(0)
 				if !yield(row) {

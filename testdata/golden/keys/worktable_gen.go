@@ -3235,7 +3235,6 @@ func (q *tokenQuery) Rows() iter.Seq[Token] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Token{}
 				pos := impl.StartOf(encoded)
 				pos.Raw(0, row.UUID[:])
 				if !yield(row) {

@@ -2018,7 +2018,6 @@ func (q *tablesQuery) Rows() iter2.Seq[tables] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row2 = tables{}
 				pos := impl2.StartOf(encoded)
 				row2.id = pos.Int(0)
 				if !yield(row2) {
@@ -3007,7 +3006,6 @@ func (q *awaitQuery) Rows() iter2.Seq[Await] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row2 = Await{}
 				pos := impl2.StartOf(encoded)
 				row2.ID = pos.Int(0)
 				row2.Rev = pos.Uint64(8)
@@ -3440,7 +3438,6 @@ func (q *onCommitQuery) Rows() iter2.Seq[OnCommit] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row2 = OnCommit{}
 				pos := impl2.StartOf(encoded)
 				row2.ID = pos.Int(0)
 				if !yield(row2) {

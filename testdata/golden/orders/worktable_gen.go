@@ -1313,7 +1313,6 @@ func (q *fillQuery) Rows() iter.Seq[Fill] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Fill{}
 				pos := impl.StartOf(encoded)
 				row.Order = pos.Uint64(0)
 				row.Seq = pos.Uint16(8)
@@ -2058,7 +2057,6 @@ func (q *viewQuery) Rows() iter.Seq[View] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = View{}
 				pos := impl.StartOf(encoded)
 				row.Name, pos = pos.Str(0)
 				row.Hits = pos.Int(0)

@@ -623,7 +623,6 @@ func (q *sessionQuery) Rows() iter.Seq[Session] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Session{}
 				pos := impl.StartOf(encoded)
 				row.Token = pos.LastStr(0)
 				if !yield(row) {

@@ -538,7 +538,6 @@ func (q *accountQuery) Rows() iter.Seq[Account] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Account{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Name, pos = pos.Str(8)
@@ -1222,7 +1221,6 @@ func (q *entryQuery) Rows() iter.Seq[Entry] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Entry{}
 				pos := impl.StartOf(encoded)
 				row.Ref, pos = pos.Str(0)
 				row.Code = pos.Uint32(0)

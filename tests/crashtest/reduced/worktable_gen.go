@@ -524,7 +524,6 @@ func (q *customerQuery) Rows() iter.Seq[Customer] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Customer{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Name, pos = pos.Str(8)

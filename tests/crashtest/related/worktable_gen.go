@@ -453,7 +453,6 @@ func (q *teamQuery) Rows() iter.Seq[Team] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Team{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint32(0)
 				row.Until = pos.Time(4)
@@ -1011,7 +1010,6 @@ func (q *memberQuery) Rows() iter.Seq[Member] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Member{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint32(0)
 				row.Team = pos.Uint32(4)

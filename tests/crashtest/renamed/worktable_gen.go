@@ -530,7 +530,6 @@ func (q *customerQuery) Rows() iter.Seq[Customer] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Customer{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Name, pos = pos.Str(8)
@@ -1148,7 +1147,6 @@ func (q *entryQuery) Rows() iter.Seq[Entry] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Entry{}
 				pos := impl.StartOf(encoded)
 				row.Code = pos.Uint32(0)
 				row.Ref, pos = pos.Str(4)

@@ -1050,7 +1050,6 @@ func (q *userQuery) Rows() iter.Seq[User] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = User{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint32(0)
 				row.Name, pos = pos.Str(4)

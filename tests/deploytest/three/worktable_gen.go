@@ -467,7 +467,6 @@ func (q *orderQuery) Rows() iter.Seq[Order] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Order{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint32(0)
 				row.Title, pos = pos.Str(4)
@@ -1024,7 +1023,6 @@ func (q *lineQuery) Rows() iter.Seq[Line] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Line{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint32(0)
 				row.Order = pos.Uint32(4)
@@ -1668,7 +1666,6 @@ func (q *userQuery) Rows() iter.Seq[User] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = User{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint32(0)
 				row.Name, pos = pos.Str(4)
@@ -2107,7 +2104,6 @@ func (q *noticeQuery) Rows() iter.Seq[Notice] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Notice{}
 				pos := impl.StartOf(encoded)
 				row.Text = pos.LastStr(0)
 				if !yield(row) {

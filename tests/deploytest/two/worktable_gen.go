@@ -1317,7 +1317,6 @@ func (q *personQuery) Rows() iter.Seq[Person] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Person{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint32(0)
 				row.Email, pos = pos.Str(4)
@@ -1771,7 +1770,6 @@ func (q *teamQuery) Rows() iter.Seq[Team] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Team{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint32(0)
 				row.Owner = pos.Uint32(4)

@@ -467,7 +467,6 @@ func (q *itemQuery) Rows() iter.Seq[Item] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Item{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint32(0)
 				row.SKU, pos = pos.Str(4)
@@ -1076,7 +1075,6 @@ func (q *ownerQuery) Rows() iter.Seq[Owner] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Owner{}
 				pos := impl.StartOf(encoded)
 				row.Name, pos = pos.Str(0)
 				row.Email, pos = pos.Str(0)

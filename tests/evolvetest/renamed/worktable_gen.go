@@ -448,7 +448,6 @@ func (q *personQuery) Rows() iter.Seq[Person] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Person{}
 				pos := impl.StartOf(encoded)
 				row.Name, pos = pos.Str(0)
 				row.Email = pos.LastStr(0)

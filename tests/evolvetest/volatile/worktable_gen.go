@@ -448,7 +448,6 @@ func (q *ownerQuery) Rows() iter.Seq[Owner] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Owner{}
 				pos := impl.StartOf(encoded)
 				row.Name, pos = pos.Str(0)
 				row.Email = pos.LastStr(0)

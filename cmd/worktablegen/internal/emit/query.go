@@ -170,7 +170,10 @@ func (g *generator) eachBatch(next jen.Code, body ...jen.Code) []jen.Code {
 func (g *generator) rowsLoop(t *table) *jen.Statement {
 	yield, row, encoded, batch := g.local("yield"), g.local("row"), g.local("encoded"), g.local("batch")
 	// The row is declared outside the loop, since a codec may move it to the heap.
-	each := slices.Concat(list(on(row).Op("=").Add(rowType(t)).Values()), g.decodeInPlace(t), list(jen.If(jen.Op("!").Add(yield).Call(row)).Block(jen.Return())))
+	each := append(g.decodeInPlace(t), jen.If(jen.Op("!").Add(yield).Call(row)).Block(jen.Return()))
+	if !readsByOffset(t.Row) { // any other decoder may leave a field as it is
+		each = slices.Insert(each, 0, jen.Code(on(row).Op("=").Add(rowType(t)).Values()))
+	}
 	return jen.Func().Params(on(yield).Func().Params(rowType(t)).Add(g.predeclared("bool"))).Block(append(list(jen.Var().Add(row).Add(rowType(t))),
 		g.eachBatch(jen.Id("Some").Call(), jen.For(jen.List(jen.Id("_"), encoded).Op(":=").Range().Add(batch)).Block(each...))...)...)
 }

@@ -452,7 +452,6 @@ func (q *jobQuery) Rows() iter.Seq[Job] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Job{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Step = pos.Uint64(8)
@@ -915,7 +914,6 @@ func (q *docQuery) Rows() iter.Seq[Doc] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Doc{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Step = pos.Uint64(8)
@@ -1399,7 +1397,6 @@ func (q *eventQuery) Rows() iter.Seq[Event] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Event{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Step = pos.Uint64(8)

@@ -476,7 +476,6 @@ func (q *itemQuery) Rows() iter.Seq[Item] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Item{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Ref, pos = pos.Str(8)

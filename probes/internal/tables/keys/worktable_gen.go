@@ -446,7 +446,6 @@ func (q *numberedQuery) Rows() iter.Seq[Numbered] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Numbered{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Price = pos.Uint64(8)
@@ -891,7 +890,6 @@ func (q *universalQuery) Rows() iter.Seq[Universal] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Universal{}
 				pos := impl.StartOf(encoded)
 				pos.Raw(0, row.ID[:])
 				row.Price = pos.Uint64(16)
@@ -1354,7 +1352,6 @@ func (q *pairedQuery) Rows() iter.Seq[Paired] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Paired{}
 				pos := impl.StartOf(encoded)
 				row.Shop = pos.Uint32(0)
 				row.Number = pos.Uint64(4)
@@ -1884,7 +1881,6 @@ func (q *namedQuery) Rows() iter.Seq[Named] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Named{}
 				pos := impl.StartOf(encoded)
 				row.Shop = pos.Uint32(0)
 				row.Name, pos = pos.Str(4)

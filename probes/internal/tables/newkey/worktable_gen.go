@@ -436,7 +436,6 @@ func (q *ticketQuery) Rows() iter.Seq[Ticket] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Ticket{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Code = pos.Uint64(8)

@@ -457,7 +457,6 @@ func (q *eastQuery) Rows() iter.Seq[East] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = East{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Balance = pos.Int64(8)
@@ -891,7 +890,6 @@ func (q *westQuery) Rows() iter.Seq[West] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = West{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Balance = pos.Int64(8)
@@ -1324,7 +1322,6 @@ func (q *ownerQuery) Rows() iter.Seq[Owner] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Owner{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				if !yield(row) {
@@ -1763,7 +1760,6 @@ func (q *petQuery) Rows() iter.Seq[Pet] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Pet{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Owner = pos.Uint64(8)
@@ -2286,7 +2282,6 @@ func (q *strayQuery) Rows() iter.Seq[Stray] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Stray{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Owner = pos.Uint64(8)
@@ -2732,7 +2727,6 @@ func (q *leaseQuery) Rows() iter.Seq[Lease] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Lease{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint64(0)
 				row.Until = pos.Time(8)

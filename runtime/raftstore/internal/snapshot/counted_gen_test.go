@@ -895,7 +895,6 @@ func (q *draftQuery) Rows() iter.Seq[draft] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = draft{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint8(0)
 				if !yield(row) {

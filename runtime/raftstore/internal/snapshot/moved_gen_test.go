@@ -433,7 +433,6 @@ func (q *archiveQuery) Rows() iter.Seq[Archive] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Archive{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint32(0)
 				row.Title = pos.LastStr(4)
@@ -874,7 +873,6 @@ func (q *newPageQuery) Rows() iter.Seq[NewPage] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = NewPage{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint32(0)
 				row.URL = pos.LastStr(4)

@@ -875,7 +875,6 @@ func (q *noteQuery) Rows() iter.Seq[Note] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = Note{}
 				pos := impl.StartOf(encoded)
 				row.ID = pos.Uint8(0)
 				if !yield(row) {

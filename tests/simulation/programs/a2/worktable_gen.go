@@ -3504,7 +3504,6 @@ func (q *t3Query) Rows() iter.Seq[T3] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = T3{}
 				pos := impl.StartOf(encoded)
 				row.Serial = pos.Int64(0)
 				row.Title, pos = pos.Str(8)
@@ -4009,7 +4008,6 @@ func (q *t4Query) Rows() iter.Seq[T4] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = T4{}
 				pos := impl.StartOf(encoded)
 				row.Serial = pos.Int64(0)
 				row.Title, pos = pos.Str(8)

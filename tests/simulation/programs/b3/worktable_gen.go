@@ -3445,7 +3445,6 @@ func (q *t4Query) Rows() iter.Seq[T4] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = T4{}
 				pos := impl.StartOf(encoded)
 				row.Serial = pos.Int64(0)
 				row.Title, pos = pos.Str(8)

@@ -457,7 +457,6 @@ func (q *t0Query) Rows() iter.Seq[T0] {
 		defer run.Close()
 		for batch := run.Some(); batch != nil; batch = run.Some() {
 			for _, encoded := range batch {
-				row = T0{}
 				pos := impl.StartOf(encoded)
 				row.Serial = pos.Int64(0)
 				row.Name, pos = pos.Str(8)
