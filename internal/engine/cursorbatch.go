@@ -14,6 +14,9 @@ import (
 
 // readBatch takes the rows of some more entries. There may be none.
 func (c *Cursor) readBatch() {
+	if c.survey.wasted > 0 {
+		c.surveyRows()
+	}
 	if !c.skipGap() {
 		c.inPart = false
 		return
@@ -30,6 +33,9 @@ func (c *Cursor) readBatch() {
 		c.readInTransaction()
 	default:
 		held = c.readChecked()
+	}
+	if c.taken() < held/2 && !c.atEveryEntry() {
+		c.survey.wasted += c.work - before + held
 	}
 	if c.notesLinks && !c.hasAllLinks && c.inPart && c.taken() < held/2 {
 		c.catchUp(c.work - before)
@@ -309,7 +315,7 @@ func (c *Cursor) notePassed(held int) {
 	case c.taken() > 0:
 	case held > 0: // on a slice, those rows may come in another span
 		if c.repeated += held; c.repeated >= worthAGap {
-			snap.addGapOf(c)
+			snap.addGapsOf(c, c.covered())
 		}
 	case entries > 0 && (c.passed >= worthAGap || snap.gaps.Load() != nil):
 		snap.addGap(c.index.number, c.covered())

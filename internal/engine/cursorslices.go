@@ -26,6 +26,9 @@ type sliceState struct {
 	walks    int    // the number of restarts
 	spanName string // for the gaps that hold only for this span; made when needed
 	repeated int    // entries that were a row's, but not its first
+
+	survey   survey
+	surveyed []byte // room for the place of a row
 }
 
 // manyEntries is the number of entries from which a cursor remembers what it has worked out of a row.
@@ -41,7 +44,7 @@ type knownRow struct {
 func (c *Cursor) restartSlices() {
 	c.closeBehind()
 	c.met.reset()
-	c.repeats, c.spanName, c.repeated = false, "", 0
+	c.repeats, c.spanName, c.repeated, c.survey = false, "", 0, survey{}
 	c.walks++
 	c.notesLinks = c.index.Multi && !c.desc && c.hasLinks() && (c.span.Parts != nil || !c.index.OnePerRow(&c.span.Bounds))
 	c.hasAllLinks = c.notesLinks

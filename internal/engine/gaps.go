@@ -53,8 +53,12 @@ func (c *Cursor) skipGaps(g *gaps, step uint64) bool {
 	if len(g.bySpan) == 0 || c.atEveryEntry() {
 		return true
 	}
-	ofSpan := g.bySpan[c.nameOfSpan()]
-	return ofSpan == nil || ofSpan.skip(&c.rest, step)
+	ofSpan, before := g.bySpan[c.nameOfSpan()], c.rest
+	left := ofSpan == nil || ofSpan.skip(&c.rest, step)
+	if c.rest != before { // a survey leaves just one entry between two gaps
+		c.size = 1
+	}
+	return left
 }
 
 // rememberedSpans bounds the spans that an index has gaps for.
@@ -135,8 +139,12 @@ func (snap *snapshot) addGap(index int, r artfork.Range) {
 	shared.byIndex[index].add(r, 0)
 }
 
-func (snap *snapshot) addGapOf(c *Cursor) {
+// addGapsOf notes ranges in which none of a walk's rows comes.
+func (snap *snapshot) addGapsOf(c *Cursor, ranges ...artfork.Range) {
 	shared := snap.lockGaps()
 	defer shared.Unlock()
-	shared.byIndex[c.index.number].of(c).add(c.covered(), 0)
+	ofSpan := shared.byIndex[c.index.number].of(c)
+	for _, r := range ranges {
+		ofSpan.add(r, 0)
+	}
 }

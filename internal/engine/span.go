@@ -98,9 +98,15 @@ func (s *Span) partOf(key string) (part keyplan.Bounds, ok bool) {
 	return part, inside
 }
 
+// ascends reports whether an ascending walk meets the span's keys in their own order.
+func (s *Span) ascends() bool {
+	_, isList := s.Parts.(partList)
+	return isList || s.Parts == nil
+}
+
 // compare orders two keys as an ascending walk of the span meets them.
 func (s *Span) compare(a, b string) int {
-	if _, ascend := s.Parts.(partList); ascend || s.Parts == nil {
+	if s.ascends() {
 		return strings.Compare(a, b)
 	}
 	stage := func(key string) int { // of the walk, which is in a part and between two by turns
