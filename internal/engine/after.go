@@ -3,7 +3,11 @@ package engine
 import "strings"
 
 // A position is a key in a query's index.
-type position struct{ key string }
+type position struct {
+	key     string
+	shared  bool   // the position lies among several rows with that key; see sharers.go
+	primary string // with shared, that of the row at it
+}
 
 // After starts behind the place that row has in the walk, or would have were it inside the span.
 func (q *Query) After(row string) {
@@ -59,22 +63,22 @@ func (q *Query) positionOf(row string, anyKey bool) (*position, error) {
 			return q.edgeOf(strings.Clone(start), !q.desc), nil
 		}
 	}
-	return &position{strings.Clone(key)}, nil
+	return q.positionAt(s, key, row), nil
 }
 
 // edgeOf returns the position above all keys that begin with start, or else the one below them.
 func (q *Query) edgeOf(start string, above bool) *position {
 	switch last := len(start) - 1; {
 	case above:
-		return &position{start + pastEveryKey}
+		return &position{key: start + pastEveryKey}
 	case q.desc:
-		return &position{start}
+		return &position{key: start}
 	case start == "":
 		return nil
 	case start[last] == 0:
-		return &position{start[:last]}
+		return &position{key: start[:last]}
 	default:
-		return &position{start[:last] + string([]byte{start[last] - 1}) + pastEveryKey}
+		return &position{key: start[:last] + string([]byte{start[last] - 1}) + pastEveryKey}
 	}
 }
 
@@ -82,4 +86,20 @@ func (q *Query) edgeOf(start string, above bool) *position {
 func (q *Query) precedes(span *Span, a, b string) bool {
 	order := span.compare(a, b)
 	return order != 0 && (order < 0) != q.desc
+}
+
+// isBehind reports whether the walk meets p before a row that comes at key.
+func (q *Query) isBehind(s *Scratch, span *Span, p *position, key, row string) bool {
+	if key == p.key {
+		return p.precedesSharer(s, q.Table(), row, q.desc)
+	}
+	return q.precedes(span, p.key, key)
+}
+
+// liesBefore reports whether the walk meets position a before b.
+func (q *Query) liesBefore(span *Span, a, b *position) bool {
+	if a.key == b.key {
+		return a.shared && (!b.shared || (a.primary < b.primary) != q.desc)
+	}
+	return q.precedes(span, a.key, b.key)
 }

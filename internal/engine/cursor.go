@@ -33,6 +33,8 @@ type Cursor struct {
 	passed   int // entries that led to no row
 	work     int // in the units of rowset.go
 
+	amongSharers *position // at whose key the walk starts, until it has passed that; see sharers.go
+
 	scratch   Scratch
 	batch     artfork.Batch
 	versions  []*version
@@ -66,7 +68,7 @@ func (c *Cursor) restart(span *Span, desc bool, want int) {
 		c.known = nil
 	}
 	c.index, c.span, c.desc = c.contents.indexes[span.Index], *span, desc
-	c.inPart, c.hasLast, c.nextPart, c.fromListing = false, false, 0, nil
+	c.inPart, c.hasLast, c.nextPart, c.fromListing, c.amongSharers = false, false, 0, nil, nil
 	c.restartSlices()
 	if desc {
 		c.nextPart = span.partCount() - 1
@@ -129,7 +131,11 @@ func (c *Cursor) seek(r artfork.Range) (key string, ok bool) {
 }
 
 // StartAfter skips key, and all that comes before it in the walk. It must come before Next.
-func (c *Cursor) StartAfter(key string) {
+func (c *Cursor) StartAfter(key string) { c.startBehind(position{key: key}) }
+
+// startBehind is StartAfter for a position.
+func (c *Cursor) startBehind(p position) {
+	key := p.key
 	c.hasAllLinks, c.startedAfter = false, key
 	if c.span.Parts != nil {
 		var inside bool
@@ -140,8 +146,15 @@ func (c *Cursor) StartAfter(key string) {
 			return
 		}
 	}
-	if c.enterPart() {
+	switch {
+	case !c.enterPart():
+	case !p.shared:
 		c.skipThrough(key)
+	case c.desc:
+		c.amongSharers = new(p)
+		c.skipThrough(justAfter(key))
+	default:
+		c.amongSharers, c.rest.Low = new(p), max(c.rest.Low, key)
 	}
 }
 
@@ -218,6 +231,9 @@ func (c *Cursor) read(byLink bool) {
 		} else {
 			c.readBatch()
 			c.noteScanned(len(c.links))
+		}
+		if c.amongSharers != nil {
+			c.dropPassedSharers()
 		}
 	}
 }

@@ -20,6 +20,7 @@
 //	span, cursor*, gaps            walking an index
 //	query*, after, walk, sort      queries
 //	page, counts                   more ways to read them
+//	sharers                        rows of the past that share a unique key
 //	combine, row*, selectors       combined queries, with streams and listing
 //	listeners, feed, watch*        waiting for changes, with await*
 //	revisions, history, resume     numbering commits, and reading those of the past

@@ -3,7 +3,6 @@ package engine
 import (
 	"slices"
 	"sort"
-	"strings"
 
 	"github.com/worktable/worktable/artfork"
 )
@@ -77,6 +76,7 @@ func (c *Cursor) replaceHidden(w *txTable, step uint64) {
 // the batch has covered, the batch ends with the last of them.
 func (c *Cursor) mergePrivate(w *txTable, step uint64, cut bool) {
 	beneath, merged := c.rows, c.spareRows[:0]
+	mayShare := w.tx.base.mayShare(w.table, c.index.number)
 	for i, link := range c.batch.Links {
 		key := c.key(i)
 		for others := w.duplicates.of(c.index.number, key); ; link, others = others[0], others[1:] {
@@ -87,6 +87,9 @@ func (c *Cursor) mergePrivate(w *txTable, step uint64, cut bool) {
 			if len(others) == 0 {
 				break
 			}
+		}
+		if mayShare {
+			c.sortLastSharers(merged, key)
 		}
 	}
 	if cut {
@@ -115,12 +118,7 @@ func (c *Cursor) privateAt(w *txTable, step uint64, key string, link uint32) *ve
 // It builds the keys of only a few of them, and of fewest if the answer is near the guess.
 func (c *Cursor) rowsThrough(rows []string, key string, guess int) int {
 	isBeyond := func(i int) bool {
-		var place string
-		if c.index.Multi {
-			place, _ = c.contents.table.placeOf(&c.scratch, &c.span, rows[i])
-		} else {
-			place, _, _ = c.index.onlyKey(&c.scratch.probe, rows[i]) // a stored row's keys are valid
-		}
+		place := c.placeOf(rows[i])
 		return place != key && (place > key) != c.desc
 	}
 	low, high := 0, guess
@@ -130,39 +128,14 @@ func (c *Cursor) rowsThrough(rows []string, key string, guess int) int {
 	return low + sort.Search(min(high, len(rows))-low, func(i int) bool { return isBeyond(low + i) })
 }
 
-// takeSharers adds the rows that have a unique key beside the one that a look-up has found, which may be nil.
-// There can be some only in an overlay that goes back to before the index was unique.
-func (c *Cursor) takeSharers(key string, found *version) {
-	var few [2]*version
-	taken := append(few[:0], found)
-	for w := c.overlaid; w != nil; w = w.overlay.past {
-		if len(w.writes.changes) == 0 {
-			continue
-		}
-		link, ok := w.privateIndex(c.index.number).entryOf(key)
-		for others := w.duplicates.of(c.index.number, key); ok; link, others = others[0], others[1:] {
-			if v := c.seenAs(w, link); !slices.Contains(taken, v) && c.comesAt(v, key) {
-				taken = append(taken, v)
-				c.take(noLink, v)
-			}
-			if len(others) == 0 {
-				break
-			}
-		}
+// placeOf returns the key at which one of the walk's rows comes. It is good until the next call.
+func (c *Cursor) placeOf(row string) (place string) {
+	if c.index.Multi {
+		place, _ = c.contents.table.placeOf(&c.scratch, &c.span, row)
+	} else {
+		place, _, _ = c.index.onlyKey(&c.scratch.probe, row) // a stored row's keys are valid
 	}
-}
-
-// seenAs returns the version that the cursor sees of a private row, which a fork over w may have written again.
-func (c *Cursor) seenAs(w *txTable, link uint32) *version {
-	if w == c.overlaid {
-		return w.versionAt(link, c.step)
-	}
-	v := w.versionAt(link, latestStep)
-	if v == nil {
-		return nil
-	}
-	key, _ := c.scratch.primaryKey(w.table, v.row()) // it was valid when it was written
-	return c.lookup(&c.scratch, c.contents.indexes[0], strings.Clone(key))
+	return place
 }
 
 // seekPrivate is seek for the private entries of w, which may be nil, given what seek has found beneath.

@@ -50,8 +50,10 @@ func FuzzToken(f *testing.F) {
 	f.Fuzz(func(t *testing.T, number uint8, text []byte) {
 		q := queries[int(number)%len(queries)]
 		all := slices.Collect(q.Each)
-		sum := q.tokenSum(q.Index(), q.tokenOrder(q.desc), text)
-		for _, token := range []string{string(text), tokenEncoding.EncodeToString(binary.LittleEndian.AppendUint32(slices.Clone(text), sum))} {
+		sealed := func(order string) string {
+			return tokenEncoding.EncodeToString(binary.LittleEndian.AppendUint32(slices.Clone(text), q.tokenSum(q.Index(), order, text)))
+		}
+		for _, token := range []string{string(text), sealed(q.tokenOrder(q.desc)), sealed(sharedOrder + q.tokenOrder(q.desc))} {
 			rest, token, err := q.Page(token, 7)
 			if err != nil {
 				wantError(t, "a token that is refused", err, errs.ErrInvalidKey)

@@ -99,7 +99,7 @@ func (p *spanSelector) step(s *rowSet, work int) bool {
 		after := p.query.start()
 		p.cursor = s.open(s.rows, &p.span, after != nil && p.query.desc)
 		if after != nil {
-			p.cursor.StartAfter(after.key)
+			p.cursor.startBehind(*after)
 		} else {
 			p.cursor.allowRepeats()
 		}
@@ -123,7 +123,7 @@ func (p *spanSelector) test(s *rowSet, _ uint32, row string) bool {
 		return found
 	}
 	key, ok := p.span.place(s.entries(q.Index(), row))
-	return ok && q.precedes(&p.span, after.key, key)
+	return ok && q.isBehind(&s.scratch, &p.span, after, key, row)
 }
 
 // An andSelector has the rows that pass a filter and a query's Where.

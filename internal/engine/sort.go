@@ -174,5 +174,5 @@ func (q *Query) follows(s *Scratch, span *Span, m *match, mark *sortMark) bool {
 		return order >= 0
 	}
 	key, _ := q.Table().placeOf(s, span, m.row)
-	return q.precedes(span, mark.tie.key, key)
+	return q.isBehind(s, span, mark.tie, key, m.row)
 }

@@ -108,7 +108,9 @@ func (f *orderedStream) spanToWalk() (span *Span, start string) {
 func (f *orderedStream) openCursor(span *Span, start string) {
 	f.cursor = f.open(f.rows, span, f.query.desc)
 	if after := f.query.start(); after != nil {
-		f.cursor.StartAfter(start + after.key)
+		behind := *after
+		behind.key = start + after.key
+		f.cursor.startBehind(behind)
 	}
 }
 
@@ -200,10 +202,16 @@ func (f *orderedStream) sort() {
 		if q.desc {
 			a, b = b, a
 		}
+		var order int
 		if f.span.Parts == nil {
-			return strings.Compare(a.key, b.key)
+			order = strings.Compare(a.key, b.key)
+		} else {
+			order = f.span.compare(a.key, b.key)
 		}
-		return f.span.compare(a.key, b.key)
+		if order == 0 { // see sharers.go
+			return q.Table().comparePrimaries(&f.scratch, f.rows.row(a.id), f.rows.row(b.id))
+		}
+		return order
 	}
 	trimmed := false
 	trim := func() {
@@ -216,8 +224,10 @@ func (f *orderedStream) sort() {
 		ids := f.apply(f.rows, f.ids, f.smallest)
 		f.rows.warm(ids)
 		for _, id := range ids {
-			key, ok := q.Table().placeOf(&f.scratch, &f.span, f.rows.row(id))
-			if !ok || after != nil && !q.precedes(&f.span, after.key, key) || trimmed && order(f.sorted[f.want-1], placedID{key: key}) < 0 {
+			row := f.rows.row(id)
+			key, ok := q.Table().placeOf(&f.scratch, &f.span, row)
+			if !ok || after != nil && !q.isBehind(&f.scratch, &f.span, after, key, row) ||
+				trimmed && order(f.sorted[f.want-1], placedID{key, id}) < 0 {
 				continue
 			}
 			// Bytes that have been appended never change, even if later ones move the buffer.

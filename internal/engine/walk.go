@@ -86,7 +86,7 @@ func (w *Walk) begin(q *Query) (want int) {
 
 func (w *Walk) streamFrom(c *Cursor) {
 	if after := w.query.start(); after != nil {
-		c.StartAfter(after.key)
+		c.startBehind(*after)
 	}
 	w.stream = c
 }
