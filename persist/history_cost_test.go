@@ -49,29 +49,33 @@ func liveHeap() int64 {
 }
 
 func TestRowOfALargeCommitCostsAndHoldsOnlyItsOwnHistory(t *testing.T) {
-	r := newHistoryRig(t)
-	var read atomic.Int64
-	r.opts.FS = meteredFS{r.sim, &read}
-	r.open()
-	r.writeAll(20_000, r.note)
-	r.keepsExactly(0) // the first reader indexes the log
-	for _, size := range []func() int64{
-		func() int64 { return r.Stats().LogBytes },
-		func() int64 { r.checkpoint(); return r.Stats().HistoryBytes },
-	} {
-		all, held := size(), make([][]history.Commit, 100)
-		before := liveHeap()
-		read.Store(0)
-		for i := range held {
-			var err error
-			if held[i], err = collect(r.rowChanges(uint64(1 + 200*i))); err != nil || len(held[i]) != 1 {
-				t.Fatalf("a row has %d commits; %v", len(held[i]), err)
+	for _, rows := range []int{20_000, 60_000} {
+		r := newHistoryRig(t)
+		var read atomic.Int64
+		r.opts.FS = meteredFS{r.sim, &read}
+		r.open()
+		r.writeAll(uint32(rows), r.note)
+		r.keepsExactly(0) // the first reader indexes the log
+		for _, size := range []func() int64{
+			func() int64 { return r.Stats().LogBytes },
+			func() int64 { r.checkpoint(); return r.Stats().HistoryBytes },
+		} {
+			all, held := size(), make([][]history.Commit, 100)
+			before := liveHeap()
+			read.Store(0)
+			for i := range held {
+				var err error
+				if held[i], err = collect(r.rowChanges(uint64(1 + rows/100*i))); err != nil || len(held[i]) != 1 {
+					t.Fatalf("a row has %d commits; %v", len(held[i]), err)
+				}
 			}
+			// It reads its own block, and every block's filter, which has 2 bytes for each change.
+			most := int64(64<<10 + 3*rows)
+			if each, grown := read.Load()/int64(len(held)), liveHeap()-before; each > min(all/8, most) || grown > 1<<20 {
+				t.Errorf("a row's history reads %d bytes of %d, and 100 of them hold %d", each, all, grown)
+			}
+			runtime.KeepAlive(held)
 		}
-		if each, grown := read.Load()/int64(len(held)), liveHeap()-before; each > all/8 || grown > 1<<20 {
-			t.Errorf("a row's history reads %d bytes of %d, and 100 of them hold %d", each, all, grown)
-		}
-		runtime.KeepAlive(held)
 	}
 }
 
@@ -98,32 +102,33 @@ func TestLargeCommitIsWholeThoughACheckpointMovesItUnderTheReader(t *testing.T) 
 }
 
 func TestCheckpointReadsTheLogTwiceHoweverManyTablesHaveHistory(t *testing.T) {
-	const tables = 24
-	r := newHistoryRig(t)
-	var read atomic.Int64
-	r.opts.FS, r.opts.SyncInterval = meteredFS{r.sim, &read}, time.Hour
-	var plans []*keyplan.Plan
-	for i := range tables {
-		plans = append(plans, r.variant(func(d *schema.Table) { d.Name = fmt.Sprint("T", i) }))
-	}
-	var err error
-	r.Store, err = r.openAs(r.opts, plans...)
-	ok(t, err)
-	for i := range 20 * tables {
-		table, row := r.TableID(i%tables), part{id: 1, note: strings.Repeat(r.note(), 100)}.encode()
-		_, err = r.Log().AppendBatch([]wal.Record{{Op: wal.Revision, Table: table, Auto: uint64(1 + i)}, {Op: wal.Set, Table: table, Row: row}})
+	for _, tables := range []int{6, 24} {
+		r := newHistoryRig(t)
+		var read atomic.Int64
+		r.opts.FS, r.opts.SyncInterval = meteredFS{r.sim, &read}, time.Hour
+		var plans []*keyplan.Plan
+		for i := range tables {
+			plans = append(plans, r.variant(func(d *schema.Table) { d.Name = fmt.Sprint("T", i) }))
+		}
+		var err error
+		r.Store, err = r.openAs(r.opts, plans...)
 		ok(t, err)
-	}
-	ok(t, r.Log().Sync())
-	log := r.Stats().LogBytes
-	read.Store(0)
-	r.checkpoint()
-	if read.Load() > log*5/2 {
-		t.Errorf("the checkpoint read %d bytes for a log of %d", read.Load(), log)
-	}
-	for i := range tables {
-		if got, err := collect(r.Changes(t.Context(), i, 0)); err != nil || len(got) != 20 {
-			t.Errorf("table %d has %d commits; %v", i, len(got), err)
+		for i := range 20 * tables {
+			table, row := r.TableID(i%tables), part{id: 1, note: strings.Repeat(r.note(), 100)}.encode()
+			_, err = r.Log().AppendBatch([]wal.Record{{Op: wal.Revision, Table: table, Auto: uint64(1 + i)}, {Op: wal.Set, Table: table, Row: row}})
+			ok(t, err)
+		}
+		ok(t, r.Log().Sync())
+		log := r.Stats().LogBytes
+		read.Store(0)
+		r.checkpoint()
+		if read.Load() > log*5/2 {
+			t.Errorf("the checkpoint read %d bytes for a log of %d", read.Load(), log)
+		}
+		for i := range tables {
+			if got, err := collect(r.Changes(t.Context(), i, 0)); err != nil || len(got) != 20 {
+				t.Errorf("table %d has %d commits; %v", i, len(got), err)
+			}
 		}
 	}
 }
@@ -152,18 +157,20 @@ func (h heapFile) ReadAt(b []byte, offset int64) (int, error) {
 }
 
 func TestCheckpointOfLongRowsDoesNotHoldTheWholeLog(t *testing.T) {
-	const rows, rowBytes = 128, 256 << 10
-	r := newHistoryRig(t)
-	var reads, most int64
-	r.path, r.opts.FS, r.opts.Tuning.StepBytes = t.TempDir(), heapFS{vfs.OS, &reads, &most}, 2<<20
-	r.open()
-	r.writeAll(rows, func() string { return strings.Repeat(r.note(), rowBytes/32) })
-	before := liveHeap()
-	r.checkpoint()
-	if most == 0 || most-before > rows*rowBytes/4 {
-		t.Errorf("a checkpoint of %d MiB held %d MiB", rows*rowBytes>>20, (most-before)>>20)
+	const rowBytes, mostHeld = 256 << 10, 8 << 20 // a quarter of the larger log
+	for _, rows := range []uint32{64, 128} {
+		r := newHistoryRig(t)
+		var reads, most int64
+		r.path, r.opts.FS, r.opts.Tuning.StepBytes = t.TempDir(), heapFS{vfs.OS, &reads, &most}, 2<<20
+		r.open()
+		r.writeAll(rows, func() string { return strings.Repeat(r.note(), rowBytes/32) })
+		before := liveHeap()
+		r.checkpoint()
+		if most == 0 || most-before > mostHeld {
+			t.Errorf("a checkpoint of %d MiB held %d MiB", rows*rowBytes>>20, (most-before)>>20)
+		}
+		r.keepsExactly(0)
+		r.reopen()
+		r.close()
 	}
-	r.keepsExactly(0)
-	r.reopen()
-	r.close()
 }

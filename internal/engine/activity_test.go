@@ -187,32 +187,34 @@ func TestATransactionByHandBelongsToTheGoroutineThatUsedItLast(t *testing.T) {
 
 // With every end of a claim waking every waiter, each call cost more the more goroutines there were.
 func TestManyGoroutinesModifyOneRowInLinearWork(t *testing.T) {
-	const goroutines, calls = 1000, 3
-	_, live := newItems(t)
-	must(t, live.fill(1, 1))
-	var attempts atomic.Int64
-	bytes := allocatedBy(func() {
-		var all sync.WaitGroup
-		for range goroutines {
-			all.Go(func() {
-				for range calls {
-					wantError(t, "Modify", live.modify(1, func(it item) item {
-						attempts.Add(1)
-						runtime.Gosched()
-						return it.noting(it.Note + 1)
-					}), nil)
-				}
-			})
-		}
-		all.Wait()
-	})
-	wantEqual(t, "the count", live.get(1).Note, goroutines*calls)
-	wantAtMost(t, "attempts for each call", int(attempts.Load())/(goroutines*calls), 2*freeAttempts)
-	wantAtMost(t, "bytes for each call", bytes/(goroutines*calls), 8<<10) // each wait allocates a timer
+	const calls = 3
+	for _, goroutines := range []int{100, 1000} {
+		_, live := newItems(t)
+		must(t, live.fill(1, 1))
+		var attempts atomic.Int64
+		bytes := allocatedBy(func() {
+			var all sync.WaitGroup
+			for range goroutines {
+				all.Go(func() {
+					for range calls {
+						wantError(t, "Modify", live.modify(1, func(it item) item {
+							attempts.Add(1)
+							runtime.Gosched()
+							return it.noting(it.Note + 1)
+						}), nil)
+					}
+				})
+			}
+			all.Wait()
+		})
+		wantEqual(t, "the count", int(live.get(1).Note), goroutines*calls)
+		wantAtMost(t, "attempts for each call", int(attempts.Load())/(goroutines*calls), 2*freeAttempts)
+		wantAtMost(t, "bytes for each call", bytes/(goroutines*calls), 8<<10) // each wait allocates a timer
+	}
 }
 
 func TestATransactionThatRewritesARowHoldsAboutOneRow(t *testing.T) {
-	const size, writes = 64 << 10, 300
+	const size = 64 << 10
 	// The padding lies behind the last field, where no key is made from it.
 	put := func(tx items, it item) error {
 		_, err := tx.Put(new(Scratch), it.encode()+string(make([]byte, size)), Upsert)
@@ -239,11 +241,14 @@ func TestATransactionThatRewritesARowHoldsAboutOneRow(t *testing.T) {
 		wantError(t, what, update(db, func(tx items) error {
 			before := heap()
 			for range tx.By(byID).Each { // a loop that stays open throughout
-				for n := range uint64(writes) {
-					must(t, write(tx, n))
+				n := uint64(0)
+				for _, writes := range []uint64{100, 400} {
+					for ; n < writes; n++ {
+						must(t, write(tx, n))
+					}
+					wantAtMost(t, what+": bytes held", heap()-before, 16*size)
+					wantAtMost(t, what+": entries", live.table.contents.Load().indexes[byGroup].entries.Len(), 2*fewestDropped)
 				}
-				wantAtMost(t, what+": bytes held", heap()-before, 16*size)
-				wantAtMost(t, what+": entries", live.table.contents.Load().indexes[byGroup].entries.Len(), 2*fewestDropped)
 			}
 			return errRollBack
 		}), errRollBack)

@@ -141,24 +141,26 @@ func listenersFound(t *testing.T, db *DB, waiters int, read func(h items), fn fu
 }
 
 func TestCommitsCostRowsPlusWaiters(t *testing.T) {
-	const waiters, rows = 100, 1000
-	firstReady := func(h items) { firstID(h.where(byGroup, keyplan.Eq, 0)) }
-	for name, c := range map[string]struct {
-		before []item
-		read   func(items)
-		write  func(items) error
-		found  int
-	}{
-		"one commit of jobs":    {nil, firstReady, func(h items) error { return h.insertAll(itemsFrom(1, rows)) }, waiters},
-		"a commit for each job": {nil, firstReady, func(h items) error { return h.fill(1, rows) }, waiters},
-		"jobs behind the first": {itemsFrom(1, 1), firstReady, func(h items) error { return h.fill(2, rows) }, 0},
-		"updates beside Len":    {itemsFrom(1, rows), func(h items) { h.Len() }, func(h items) error { return h.upsert(itemsFrom(1, rows)...) }, 0},
-	} {
-		synctest.Test(t, func(t *testing.T) {
-			db, live := newItems(t)
-			must(t, live.insertAll(c.before))
-			wantEqual(t, name, listenersFound(t, db, waiters, c.read, func() { must(t, c.write(live)) }), c.found)
-		})
+	for _, waiters := range []int{20, 200} {
+		rows := 5 * uint64(waiters)
+		firstReady := func(h items) { firstID(h.where(byGroup, keyplan.Eq, 0)) }
+		for name, c := range map[string]struct {
+			before []item
+			read   func(items)
+			write  func(items) error
+			found  int
+		}{
+			"one commit of jobs":    {nil, firstReady, func(h items) error { return h.insertAll(itemsFrom(1, rows)) }, waiters},
+			"a commit for each job": {nil, firstReady, func(h items) error { return h.fill(1, rows) }, waiters},
+			"jobs behind the first": {itemsFrom(1, 1), firstReady, func(h items) error { return h.fill(2, rows) }, 0},
+			"updates beside Len":    {itemsFrom(1, rows), func(h items) { h.Len() }, func(h items) error { return h.upsert(itemsFrom(1, rows)...) }, 0},
+		} {
+			synctest.Test(t, func(t *testing.T) {
+				db, live := newItems(t)
+				must(t, live.insertAll(c.before))
+				wantEqual(t, name, listenersFound(t, db, waiters, c.read, func() { must(t, c.write(live)) }), c.found)
+			})
+		}
 	}
 }
 

@@ -26,18 +26,20 @@ func both(q Query, others ...Query) Query {
 }
 
 func TestAQueryInsideALargeCommitSortsNothing(t *testing.T) {
-	db, live := newItems(t)
-	must(t, live.insertAll(itemsFrom(1, manyRows)))
-	view := openView(t, db)
-	tenRows := func() {
-		q := view.where(byID, keyplan.Gt, manyRows/2)
-		q.Limit(10)
-		wantAtMost(t, "bytes", allocatedBy(func() { wantEqual(t, "rows", len(idsOf(q)), 10) }), manyRows)
+	for _, rows := range []uint64{manyRows, 3 * manyRows} {
+		db, live := newItems(t)
+		must(t, live.insertAll(itemsFrom(1, rows)))
+		view := openView(t, db)
+		tenRows := func() {
+			q := view.where(byID, keyplan.Gt, rows/2)
+			q.Limit(10)
+			wantAtMost(t, "bytes", allocatedBy(func() { wantEqual(t, "rows", len(idsOf(q)), 10) }), manyRows)
+		}
+		at(t, afterPublication, tenRows)
+		_, err := live.By(byID).Delete()
+		must(t, err)
+		tenRows()
 	}
-	at(t, afterPublication, tenRows)
-	_, err := live.By(byID).Delete()
-	must(t, err)
-	tenRows()
 }
 
 // The queries here run on the goroutine that holds the lanes, so one that waited for those would never end.
@@ -140,22 +142,23 @@ func atEach(t *testing.T, point pausePoint, fn func()) {
 }
 
 func TestClosingViewsNewestFirstIsLinear(t *testing.T) {
-	const rows = 1000
-	db, live := newItems(t)
-	var views []Scope
-	for id := uint64(1); id <= rows; id++ {
-		must(t, live.fill(id, id))
-		views = append(views, db.View())
+	for _, rows := range []uint64{100, 1000} {
+		db, live := newItems(t)
+		var views []Scope
+		for id := uint64(1); id <= rows; id++ {
+			must(t, live.fill(id, id))
+			views = append(views, db.View())
+		}
+		_, err := live.By(byID).Modify(changing(func(it item) item { return it.noting(1) }))
+		must(t, err)
+		steps := 0
+		atEach(t, atKeptVersion, func() { steps++ })
+		for i, view := range slices.Backward(views) {
+			wantEqual(t, "retained versions", live.table.Stats().Retained, i+1)
+			view.CloseView()
+		}
+		wantAtMost(t, "versions looked at", steps, int(rows)*(1+maxLanes))
 	}
-	_, err := live.By(byID).Modify(changing(func(it item) item { return it.noting(1) }))
-	must(t, err)
-	steps := 0
-	atEach(t, atKeptVersion, func() { steps++ })
-	for i, view := range slices.Backward(views) {
-		wantEqual(t, "retained versions", live.table.Stats().Retained, i+1)
-		view.CloseView()
-	}
-	wantAtMost(t, "versions looked at", steps, rows*(1+maxLanes))
 }
 
 func TestCountsOnASliceIsLinearInAViewWhoseRowsHaveChanged(t *testing.T) {
@@ -177,20 +180,21 @@ func TestCountsOnASliceIsLinearInAViewWhoseRowsHaveChanged(t *testing.T) {
 }
 
 func TestATransactionDrainsAnInOnASliceInLinearWork(t *testing.T) {
-	const rows = 500
-	// If each query has a value of its own, only what was learnt about the index helps the next.
-	for _, distinct := range []uint64{0, 1} {
-		db, live := newTagged(t, rows, 2)
-		queue := live.meter(byTags)
-		must(t, update(db, func(tx items) error {
-			for id := uint64(1); id <= rows; id++ {
-				wantEqual(t, "the head", firstID(tx.in(byTags, 0, 1, 100+distinct*id)), id)
-				must(t, tx.upsert(newItem(id).tagged(7)))
-			}
-			wantEqual(t, "the head", firstID(tx.in(byTags, 0, 1)), 0)
-			return nil
-		}))
-		wantAtMost(t, "entries", queue.scanned, oneLook*rows)
+	for _, rows := range []int{125, 500} {
+		// If each query has a value of its own, only what was learnt about the index helps the next.
+		for _, distinct := range []uint64{0, 1} {
+			db, live := newTagged(t, rows, 2)
+			queue := live.meter(byTags)
+			must(t, update(db, func(tx items) error {
+				for id := uint64(1); id <= uint64(rows); id++ {
+					wantEqual(t, "the head", firstID(tx.in(byTags, 0, 1, 100+distinct*id)), id)
+					must(t, tx.upsert(newItem(id).tagged(7)))
+				}
+				wantEqual(t, "the head", firstID(tx.in(byTags, 0, 1)), 0)
+				return nil
+			}))
+			wantAtMost(t, "entries", queue.scanned, oneLook*rows)
+		}
 	}
 }
 
@@ -233,21 +237,46 @@ func TestAPageInTheMiddleOfASliceIndexReadsFewEntries(t *testing.T) {
 }
 
 func TestFirstOnAViewOfASliceIndexPassesLaterRowsOnce(t *testing.T) {
-	db, live := newItems(t)
-	for id := uint64(1); id <= fewRows; id++ {
-		must(t, live.upsert(newItem(id).tagged(8, 9)))
+	for _, last := range []uint64{1000, manyRows} {
+		db, live := newItems(t)
+		for id := uint64(1); id <= fewRows; id++ {
+			must(t, live.upsert(newItem(id).tagged(8, 9)))
+		}
+		view, tags := openView(t, db), live.meter(byTags)
+		later := itemsFrom(fewRows+1, last)
+		for i := range later {
+			later[i].Tags = []uint16{1, 2}
+		}
+		must(t, live.insertAll(later))
+		must(t, live.remove(1))
+		first := func() { wantEqual(t, "the first row", firstID(view.By(byTags)), 1) }
+		wantAtMost(t, "entries of the first call", tags.during(first), 5*fewRows)
+		first()
+		wantAtMost(t, "entries of a later one", tags.during(first), oneLook)
 	}
-	view, tags := openView(t, db), live.meter(byTags)
-	later := itemsFrom(fewRows+1, manyRows)
-	for i := range later {
-		later[i].Tags = []uint16{1, 2}
+}
+
+// The older view keeps the dead entries of many rows before the first. That a scan of those leaps over them is a
+// matter of epochtree.
+func TestFirstOnASliceIndexDoesNotPayForAnOlderView(t *testing.T) {
+	for _, gone := range []uint64{1000, manyRows} {
+		db, live := newItems(t)
+		all := itemsFrom(1, gone+fewRows)
+		for i := range all {
+			all[i].Tags = []uint16{1, 2}
+		}
+		must(t, live.insertAll(all))
+		older := openView(t, db)
+		_, err := live.where(byID, keyplan.Le, gone).Delete()
+		must(t, err)
+		view, tags := openView(t, db), live.meter(byTags)
+		must(t, live.remove(gone+1))
+		for h, want := range map[items]uint64{older: 1, view: gone + 1, live: gone + 2} {
+			first := func() { wantEqual(t, "the first row", firstID(h.By(byTags)), want) }
+			wantAtMost(t, "entries", tags.during(first), oneLook)
+			wantAtMost(t, "bytes", allocatedBy(first), 16<<10)
+		}
 	}
-	must(t, live.insertAll(later))
-	must(t, live.remove(1))
-	first := func() { wantEqual(t, "the first row", firstID(view.By(byTags)), 1) }
-	wantAtMost(t, "entries of the first call", tags.during(first), 5*fewRows)
-	first()
-	wantAtMost(t, "entries of a later one", tags.during(first), oneLook)
 }
 
 // newGrouped returns rows of which the last ten are in group 1, and all have two tags.

@@ -55,19 +55,20 @@ func TestScansAgreeWithASortedSlice(t *testing.T) {
 }
 
 func TestAScanLeapsOverOtherEpochs(t *testing.T) {
-	var tree Tree[int]
-	const items = 30_000
-	for i := range items {
-		epoch := uint64(1 + 2*(i%2))
-		if i == items-1 {
-			epoch = 2
+	for _, items := range []int{3000, 30_000} {
+		var tree Tree[int]
+		for i := range items {
+			epoch := uint64(1 + 2*(i%2))
+			if i == items-1 {
+				epoch = 2
+			}
+			if i < items/2 || epoch != 1 {
+				tree.Insert(Item[int]{Key: fmt.Sprintf("%d/%06d", epoch%3, i), From: epoch, To: epoch + 1})
+			}
 		}
-		if i < items/2 || epoch != 1 {
-			tree.Insert(Item[int]{Key: fmt.Sprintf("%d/%06d", epoch%3, i), From: epoch, To: epoch + 1})
+		scan := Scan{Epoch: 2, Limit: 10}
+		if got := tree.Append(nil, &scan); len(got) != 1 || scan.Visited > 12 {
+			t.Errorf("found %d items in %d nodes, want 1 in a few", len(got), scan.Visited)
 		}
-	}
-	scan := Scan{Epoch: 2, Limit: 10}
-	if got := tree.Append(nil, &scan); len(got) != 1 || scan.Visited > 12 {
-		t.Errorf("found %d items in %d nodes, want 1 in a few", len(got), scan.Visited)
 	}
 }
