@@ -9,7 +9,7 @@
 //	index, entries, moves, warm    keys
 //	shortread, read, sequence      point reads
 //	stage, rules, commit           the steps of every write
-//	write, modify, claim, gate     single-row writes
+//	write, modify, claim, gate     single-row writes, with shortwrite
 //	tx*, tablelock, writeset       transactions
 //	overlay*                       private writes on a snapshot: forks, and views of the past
 //	activity, goroutine            calls that would wait for their own goroutine
