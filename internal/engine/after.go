@@ -62,6 +62,7 @@ func (q *Query) positionOf(row string, anyKey bool) (*position, error) {
 		if start, ok := plan.BeforeAutoKey(x, key); ok {
 			return q.edgeOf(strings.Clone(start), !q.desc), nil
 		}
+		return &position{key: strings.Clone(key)}, nil // in the past, even a unique key may have ties
 	}
 	return q.positionAt(s, key, row), nil
 }

@@ -13,11 +13,11 @@ import (
 
 // newSharedPast returns a view from before the indexes on names and tags were unique, and its rows in the order of
 // both. Since then the rows have gone or taken other keys, out of order, but for one of some keys.
-func newSharedPast(t *testing.T) (Scope, []item) {
+func newSharedPast(t *testing.T, options ...option) (Scope, []item) {
 	unique := func(is bool) option {
 		return func(t *schema.Table) { t.Indexes[byName].Unique, t.Indexes[byTags].Unique = is, is }
 	}
-	d := newDeployment(t, withHistory, unique(false))
+	d := newDeployment(t, append(options, withHistory, unique(false))...)
 	var rows []item
 	for id := uint64(1); id <= 45; id++ {
 		key := uint16(id % 4)
@@ -37,7 +37,7 @@ func newSharedPast(t *testing.T) (Scope, []item) {
 			must(t, d.upsert(newItem(id)))
 		}
 	}
-	must(t, d.start(withHistory, unique(true)))
+	must(t, d.start(append(options, withHistory, unique(true))...))
 	past, err := d.ViewAt(t.Context(), revision)
 	must(t, err)
 	t.Cleanup(past.CloseView)
@@ -123,4 +123,15 @@ func TestOnlyASharedKeyNeedsAPrimaryKeyToBePassed(t *testing.T) {
 	wantEqual(t, "the token in the present", decode(rows[0]).ID, 18)
 	_, _, err = descending(live).Page(token, 1)
 	wantEqual(t, "it is refused in the other direction", err != nil, true)
+}
+
+func TestAfterAnAutomaticKeyOfZeroPassesEverySharer(t *testing.T) {
+	past, _ := newSharedPast(t, automatic)
+	q := itemsOf(past, 0).By(byName)
+	q.After(item{Name: "03"}.encode())
+	wantIDs(t, "ascending", q, 41, 42, 43, 44, 45)
+
+	q = descending(itemsOf(past, 0).By(byName))
+	q.After(item{Name: "00"}.encode())
+	wantIDs(t, "descending", q)
 }
