@@ -71,7 +71,7 @@ func NewStripped(rows []Item) *Stripped {
 }
 
 func (s *Stripped) at(link uint32) *strippedRow {
-	if int(link) < len(s.rows) {
+	if uint(link) < uint(len(s.rows)) {
 		return s.rows[link].Load()
 	}
 	return nil
