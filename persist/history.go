@@ -38,7 +38,7 @@ func (s *Store) Changes(ctx context.Context, i int, after uint64) iter.Seq2[hist
 }
 
 // RowChanges is Changes for all that is kept of the row with a primary key, given as the primary
-// index has it. A commit has only that row's changes.
+// index has it. A commit has only that row's changes, and no Previous.
 func (s *Store) RowChanges(ctx context.Context, i int, primaryKey string) iter.Seq2[history.Commit, error] {
 	if s.history == nil {
 		return notYet
@@ -60,7 +60,7 @@ func ofRow(commits iter.Seq2[history.Commit, error], primary *keyplan.IndexPlan,
 			c.Changes = slices.DeleteFunc(c.Changes, func(change history.Change) bool {
 				return err != nil || primary.Entries(&entries, cmp.Or(change.After, change.Before)) != nil || !entries.Has(key)
 			})
-			if (len(c.Changes) > 0 || err != nil) && !yield(c, err) {
+			if c.Previous = 0; (len(c.Changes) > 0 || err != nil) && !yield(c, err) {
 				return
 			}
 		}

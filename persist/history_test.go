@@ -112,6 +112,15 @@ func (r *historyRig) rowChanges(id uint64) iter.Seq2[history.Commit, error] {
 	return r.RowChanges(r.t.Context(), 0, entries.At(0))
 }
 
+func (r *historyRig) wantRowChanges(id uint64, commits []history.Commit) {
+	r.t.Helper()
+	want := slices.Clone(commits)
+	for i := range want {
+		want[i].Previous = 0
+	}
+	r.wantCommits(r.rowChanges(id), want)
+}
+
 // keepsExactly checks that the store has the history after a number of commits, and no more.
 func (r *historyRig) keepsExactly(after int) {
 	r.t.Helper()
@@ -134,7 +143,7 @@ func (r *historyRig) keepsExactly(after int) {
 				want = append(want, c)
 			}
 		}
-		r.wantCommits(r.rowChanges(id), want)
+		r.wantRowChanges(id, want)
 	}
 }
 
@@ -284,7 +293,7 @@ func TestRowHistoryThatExpiresUnderTheLoopEndsWithAnError(t *testing.T) {
 			}
 		}
 		fails(t, last, errs.ErrCompacted)
-		r.wantCommits(r.rowChanges(1), r.past[2:])
+		r.wantRowChanges(1, r.past[2:])
 	})
 }
 

@@ -147,7 +147,7 @@ func (r *reader) wanted(c history.Commit, after format.Position) (_ history.Comm
 			own = append(own, history.Change{Before: strings.Clone(change.Before), After: strings.Clone(change.After)})
 		}
 	}
-	c.Changes = own
+	c.Changes, c.Previous = own, 0 // a block that starts inside a commit does not know Previous
 	return c, len(own) > 0
 }
 
