@@ -147,7 +147,9 @@ func (t *Table) announce(s *Scratch, commit *tableCommit) {
 	}
 	s.wake = s.wake[:0]
 	t.noteCommit(commit)
-	if len(t.expiring) > 0 || len(t.references) > 0 {
+	if t.concernsSweeper() {
 		t.sweeper.notice(s, t, commit)
 	}
 }
+
+func (t *Table) concernsSweeper() bool { return len(t.expiring) > 0 || len(t.references) > 0 }

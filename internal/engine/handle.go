@@ -144,10 +144,13 @@ func (h *Handle) PutVerbatim(s *Scratch, row string, mode Mode) error {
 }
 
 func (h *Handle) put(s *Scratch, row string, want *expectation) (Written, error) {
-	if h.tx == nil {
-		return h.table.put(s, row, want)
+	switch {
+	case h.tx != nil:
+		return h.putInTransaction(s, row, want)
+	case want.mode == Insert:
+		return h.table.put(s, row, nil, want)
 	}
-	return h.putInTransaction(s, row, want)
+	return h.table.replace(s, row, want)
 }
 
 func (h *Handle) putInTransaction(s *Scratch, row string, want *expectation) (written Written, err error) {

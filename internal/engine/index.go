@@ -150,6 +150,18 @@ func (x *keyPlan) hash(key string) uint64 {
 	return hashtable.Text(key)
 }
 
+// hashOfRow is hash for the key of a row. It gives any number if that is invalid.
+func (x *keyPlan) hashOfRow(buffer *keyBuffer, row string) uint64 {
+	if x.form == integerKey && x.offset >= 0 {
+		return x.hashInteger(binary.LittleEndian.Uint64([]byte(row[x.offset:])))
+	}
+	key, _, err := x.onlyKey(buffer, row)
+	if err != nil {
+		return 0
+	}
+	return x.hash(key)
+}
+
 // hashParts gives the hash that generated code works out from the fields of a compoundKey, without making the key.
 func (x *keyPlan) hashParts(key string) (hash uint64) {
 	for i, part := range x.parts {

@@ -30,9 +30,6 @@ type expectation struct {
 	reserved uint64 // the automatic key that the writer took, and gives back if it is refused
 }
 
-// isConditional reports whether the write needs more than a row with its key.
-func (want *expectation) isConditional() bool { return want.mode == IfRevision || want.basis != "" }
-
 // unconditionally is for the deletes of a query or a cascade, which cannot be refused row by row.
 var unconditionally = &expectation{mode: Upsert}
 
@@ -49,17 +46,23 @@ func (t *Table) check(want *expectation, key string, found *version) error {
 		return t.notFound(key)
 	case found == nil && want.mode == IfRevision:
 		return t.Errorf("key %s: %w: the row was %w", t.primary.Format(key), errs.ErrConflict, errs.ErrNotFound)
-	case found == nil:
+	case found == nil || t.mayReplace(want, found):
 		return nil
 	case want.mode == Insert:
 		return t.duplicate(&t.primary, key)
-	case want.mode == IfRevision && t.revisionOf(found.row()) != want.revision:
+	case want.mode == IfRevision:
 		return t.Errorf("key %s: %w: the row is at %d, not %d",
 			t.primary.Format(key), errs.ErrConflict, t.revisionOf(found.row()), want.revision)
-	case want.basis != "" && found.row() != want.basis:
-		return errChanged
 	}
-	return nil
+	return errChanged
+}
+
+// mayReplace is check for a row that is there, without the reason.
+func (t *Table) mayReplace(want *expectation, found *version) bool {
+	if want.mode == IfRevision {
+		return t.revisionOf(found.row()) == want.revision
+	}
+	return want.mode != Insert && (want.basis == "" || found.row() == want.basis)
 }
 
 // checkSameKey is for Modify, which may change anything else.

@@ -43,3 +43,13 @@ func TestAShortModifyKeepsAWriteThatCameFirst(t *testing.T) {
 	must(t, live.modify(1, func(it item) item { return it.noting(it.Note + 1) }))
 	wantEqual(t, "the note", live.get(1).Note, 11)
 }
+
+func TestAShortWriteLeavesAnOpenViewItsRow(t *testing.T) {
+	db, live := newItems(t)
+	must(t, live.upsert(newItem(1).noting(1)))
+	view := openView(t, db)
+	at(t, afterGuess, func() {})
+	must(t, live.upsert(newItem(1).noting(2)))
+	wantEqual(t, "the note in the view", view.get(1).Note, 1)
+	wantEqual(t, "the note in a later view", openView(t, db).get(1).Note, 2)
+}

@@ -4,8 +4,8 @@ package engine
 // key, so writes to different keys run at the same time. stage.go explains their steps, and shortwrite.go
 // has a short way.
 
-// put commits one row.
-func (t *Table) put(s *Scratch, row string, want *expectation) (Written, error) {
+// put commits one row. A caller that has made its version already passes that too.
+func (t *Table) put(s *Scratch, row string, after *version, want *expectation) (Written, error) {
 	if t.wantsAutoKey(row, want) {
 		return t.putAuto(s, t.versionOf(row))
 	}
@@ -14,15 +14,11 @@ func (t *Table) put(s *Scratch, row string, want *expectation) (Written, error) 
 		return Written{}, err
 	}
 	hash := t.primary.hash(key)
-	if want.mode != Insert {
-		return t.replace(s, row, key, hash, want)
+	if after == nil {
+		// What the write will need is asked for now, so that the wait overlaps that for the new version's memory.
+		t.contents.Load().indexes[0].hashed.Prefetch(hash)
+		after = t.versionOf(row)
 	}
-	// What the write will need is asked for now, so that the wait overlaps that for the new version's memory.
-	t.contents.Load().indexes[0].hashed.Prefetch(hash)
-	return t.putVersion(s, key, hash, t.versionOf(row), want)
-}
-
-func (t *Table) putVersion(s *Scratch, key string, hash uint64, after *version, want *expectation) (Written, error) {
 	done, err := t.write(s, key, hash, after, want)
 	return Written{Revision: done.revision}, t.settle(done, err)
 }
