@@ -51,13 +51,14 @@ func (b *bench) measure(rows int, keys string, more []Engine) error {
 	return b.reads(rows, keys, more)
 }
 
-// alone gives WorkTable and maps their trials. Each makes a table of its own and drops it, so that neither
-// pays for collecting the other's heap.
-func alone(trials int, run func(Engine) (trial.Metrics, error), more ...trial.Contender) (trial.Results, error) {
-	return trial.Run(trials, append([]trial.Contender{
-		{Name: Ours.Name, Run: func() (trial.Metrics, error) { return run(Ours) }},
-		{Name: ByHand.Name, Run: func() (trial.Metrics, error) { return run(ByHand) }},
-	}, more...)...)
+// alone gives engines their trials. Each makes a table of its own and drops it, so that none pays for collecting
+// another's heap.
+func alone(trials int, engines []Engine, run func(Engine) (trial.Metrics, error)) (trial.Results, error) {
+	var turns []trial.Contender
+	for _, engine := range engines {
+		turns = append(turns, trial.Contender{Name: engine.Name, Run: func() (trial.Metrics, error) { return run(engine) }})
+	}
+	return trial.Run(trials, turns...)
 }
 
 func (b *bench) writes(rows int, keys string) error {
@@ -66,7 +67,7 @@ func (b *bench) writes(rows int, keys string) error {
 		trials = max(trials, b.Rounds)
 	}
 	source := items.Source{Random: keys == random}
-	results, err := alone(trials, func(engine Engine) (trial.Metrics, error) {
+	results, err := alone(trials, []Engine{Ours, ByHand, stripped(rows)}, func(engine Engine) (trial.Metrics, error) {
 		metrics, empty := trial.Metrics{}, trial.Heap()
 		table, err := engine.NewTable()
 		if err != nil {
@@ -82,7 +83,14 @@ func (b *bench) writes(rows int, keys string) error {
 		metrics[rowBytes.title] = (trial.Heap() - empty) / float64(rows)
 		metrics[collection.title] = trial.PerOp(1, runtime.GC)
 
-		if metrics[update.title], err = b.update(engine.Name, table, source, rows); err != nil {
+		picks := items.Picks(3, int(b.Ops), rows)
+		revised, ids := source.Revised(picks, 1), source.IDs(picks)
+		if err := wantDigests(table, source, picks, 0); err != nil {
+			return nil, err
+		}
+		runtime.GC()
+		metrics[update.title] = b.timed(engine.Name, update, len(ids), func() { err = table.UpdateEach(revised) })
+		if err = cmp.Or(err, wantDigests(table, source, picks, 1)); err != nil {
 			return nil, err
 		}
 		if b.wants(churned) {
@@ -94,19 +102,16 @@ func (b *bench) writes(rows int, keys string) error {
 			metrics[churned.title] = trial.PerOp(1, runtime.GC)
 		}
 
-		ids := source.IDs(items.Distinct(7, min(int(b.Ops), rows/2), rows))
+		ids = source.IDs(items.Distinct(7, min(int(b.Ops), rows/2), rows))
 		metrics[remove.title] = b.timed(engine.Name, remove, len(ids), func() { err = table.DeleteEach(ids) })
 		if err == nil && table.GetEach(ids) != 0 {
 			err = errors.New("the deleted rows are still there")
 		}
-		if err == nil && keys == random && b.wants(bulk) {
+		if err == nil && keys == random && b.wants(bulk) && engine.Name != prototype {
 			metrics[bulk.title], err = b.load(engine, source, rows)
 		}
 		return metrics, err
-	}, trial.Contender{Name: prototype, Run: func() (trial.Metrics, error) {
-		nanos, err := b.update(prototype, NewStripped(source.Rows(0, rows)), source, rows)
-		return trial.Metrics{update.title: nanos}, err
-	}})
+	})
 	for _, w := range []work{update, insert, remove, rowBytes, collection, churned} {
 		b.record(w, rows, keys, results)
 	}
@@ -114,24 +119,6 @@ func (b *bench) writes(rows int, keys string) error {
 		b.record(bulk, rows, keys, results)
 	}
 	return err
-}
-
-// An updater is as much of a Table as Stripped has.
-type updater interface {
-	Reads
-	UpdateEach(rows []Item) error
-}
-
-// update times updates that change no key.
-func (b *bench) update(engine string, table updater, source items.Source, rows int) (nanos float64, err error) {
-	picks := items.Picks(3, int(b.Ops), rows)
-	revised := source.Revised(picks, 1)
-	if err := wantDigests(table, source, picks, 0); err != nil {
-		return 0, err
-	}
-	runtime.GC()
-	nanos = b.timed(engine, update, len(picks), func() { err = table.UpdateEach(revised) })
-	return nanos, cmp.Or(err, wantDigests(table, source, picks, 1))
 }
 
 // bulkRows is the size of a batch.
@@ -154,7 +141,7 @@ func (b *bench) load(engine Engine, source items.Source, rows int) (nanos float6
 }
 
 // wantDigests checks that a table has a revision of the picked rows.
-func wantDigests(table Reads, source items.Source, picks []int, revision uint8) error {
+func wantDigests(table Table, source items.Source, picks []int, revision uint8) error {
 	var want uint64
 	for _, n := range picks {
 		want += source.Digest(n, revision)
@@ -190,7 +177,7 @@ func (b *bench) ycsb(rows int) error {
 	}
 	workloads := map[work]Workload{ycsbA: Workloads[0], ycsbC: Workloads[2], ycsbE: Workloads[5]}
 	var agreed uint64
-	results, err := alone(max(b.Trials, b.Rounds/2), func(engine Engine) (trial.Metrics, error) {
+	results, err := alone(max(b.Trials, b.Rounds/2), []Engine{Ours, ByHand}, func(engine Engine) (trial.Metrics, error) {
 		table, err := engine.NewRecords()
 		if err != nil {
 			return nil, err

@@ -83,6 +83,9 @@ const oneThereIn = 1000
 
 func (b *bench) reads(rows int, keys string, more []Engine) error {
 	source, engines := items.Source{Random: keys == random}, append([]Engine{Ours, ByHand}, more...)
+	if keys == random { // the prototype has no short way for keys in sequence
+		engines = append(engines, stripped(rows))
+	}
 	tables, present, err := filled(engines, source, rows, keys == replaced)
 	if err != nil {
 		return err
@@ -116,16 +119,9 @@ func (b *bench) reads(rows int, keys string, more []Engine) error {
 		return sum
 	}
 
-	var stripped *Stripped
-	if keys == random && b.wants(getByRef, getByID, scan) {
-		stripped = NewStripped(source.Rows(0, rows))
-	}
-	everyone := func(read func(t Reads, round int) uint64) (all []contender) {
+	everyone := func(read func(t Table, round int) uint64) (all []contender) {
 		for i, table := range tables {
 			all = append(all, contender{engines[i].Name, func(round int) uint64 { return read(table, round) }})
-		}
-		if stripped != nil {
-			all = append(all, contender{prototype, func(round int) uint64 { return read(stripped, round) }})
 		}
 		return all
 	}
@@ -135,17 +131,17 @@ func (b *bench) reads(rows int, keys string, more []Engine) error {
 	get := func(w work, contenders ...contender) error {
 		return b.compare(w, rows, keys, points, digests(1), contenders...)
 	}
-	getters := everyone(func(t Reads, round int) uint64 { return t.GetEach(ofRound(ids, round, points)) })
-	scanners := everyone(func(t Reads, round int) uint64 { return t.ScanEach(ofRound(ids, round, scans)) })
+	getters := everyone(func(t Table, round int) uint64 { return t.GetEach(ofRound(ids, round, points)) })
+	scanners := everyone(func(t Table, round int) uint64 { return t.ScanEach(ofRound(ids, round, scans)) })
 	return errors.Join(
-		get(getByRef, everyone(func(t Reads, round int) uint64 { return t.GetEachByRef(ofRound(refs, round, points)) })...),
+		get(getByRef, everyone(func(t Table, round int) uint64 { return t.GetEachByRef(ofRound(refs, round, points)) })...),
 		get(getByID, append(getters, byID(mapsByMethod, maps.CallGetEach))...),
 		get(getChain, byID(Ours.Name, ours.GetChain), byID(ByHand.Name, maps.GetChain)),
 		get(getInView, byID(Ours.Name, ours.GetEachInView), byID(plainGet, ours.GetEach)),
 		get(getInTx, byID(Ours.Name, ours.GetEachInTransaction), byID(plainGet, ours.GetEach)),
 		get(getMany, byID(Ours.Name, ours.GetMany), byID(ByHand.Name, maps.GetEach)),
 		b.compare(getAbsent, rows, keys, points, digests(oneThereIn),
-			everyone(func(t Reads, round int) uint64 { return t.GetEach(ofRound(absent, round, points)) })[:len(tables)]...),
+			everyone(func(t Table, round int) uint64 { return t.GetEach(ofRound(absent, round, points)) })...),
 		b.compare(scan, rows, keys, scans, scanners[1].answer, scanners...),
 		b.compare(sum, rows, keys, rows, prices,
 			contender{Ours.Name, func(int) uint64 { return ours.SumPrices() }}, contender{ByHand.Name, func(int) uint64 { return maps.SumPrices() }}))

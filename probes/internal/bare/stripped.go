@@ -2,7 +2,6 @@ package bare
 
 import (
 	"encoding/binary"
-	"errors"
 	"iter"
 	"sync"
 	"sync/atomic"
@@ -15,17 +14,34 @@ import (
 	"github.com/worktable/worktable/wal/borrow"
 )
 
-// Stripped shows how fast WorkTable's layout can be: a hash table and a tree that give links, a directory
-// of links, and rows that are encoded and never change. It has nothing else, so no views, transactions,
-// watchers, log, deletes or changes of a key. Its code is written for an Item, and its directory does not grow.
+// Stripped shows how fast WorkTable's layout can be: hash tables and trees that give links, a directory of links,
+// and rows that are encoded and never change. It has nothing else, so no views, transactions, watchers, log,
+// duplicate checks or changes of a key. Its code is written for an Item, and its directory does not grow.
 type Stripped struct {
 	byID, byRef *hashtable.Table
-	inOrder     index.Ordered
+	trees       [3]index.Ordered // by ID, Ref and Group
+	links       uint32
 	rows        []atomic.Pointer[strippedRow]
 	stripes     [64]sync.Mutex
 
-	from  [8]byte // of the one scan that can run at a time
+	// It serves one goroutine, which has these buffers.
+	key   [16]byte
+	walks [3]artfork.Walk
 	batch artfork.Batch
+}
+
+func stripped(rows int) Engine {
+	return Engine{Name: prototype, NewTable: func() (Table, error) { return newStripped(rows), nil }}
+}
+
+// newStripped returns an empty table with room for so many inserts.
+func newStripped(rows int) *Stripped {
+	return &Stripped{
+		byID: hashtable.New(), byRef: hashtable.New(), rows: make([]atomic.Pointer[strippedRow], rows),
+		trees: [...]index.Ordered{
+			index.New("congee", 8).(index.Ordered), index.New("arctic", 0).(index.Ordered), index.New("arctic", 16).(index.Ordered),
+		},
+	}
 }
 
 // A strippedRow takes the memory of a version of an Item.
@@ -43,31 +59,6 @@ func (r *strippedRow) ref() string {
 func (r *strippedRow) group() uint64 {
 	_, pos := r.start().Str(refAt)
 	return pos.Uint64(0)
-}
-
-func encodeStripped(item *Item) *strippedRow {
-	r := new(strippedRow)
-	b := binary.LittleEndian.AppendUint64(r[:0], item.ID)
-	b = append(append(b, byte(len(item.Ref))), item.Ref...)
-	b = binary.LittleEndian.AppendUint64(b, item.Group)
-	b = binary.LittleEndian.AppendUint64(b, item.Price)
-	b = binary.LittleEndian.AppendUint64(b, item.Stock)
-	_ = append(append(b, byte(len(item.Note))), item.Note...)
-	return r
-}
-
-// NewStripped returns a table of some rows.
-func NewStripped(rows []Item) *Stripped {
-	s := &Stripped{byID: hashtable.New(), byRef: hashtable.New(), inOrder: index.New("congee", 8).(index.Ordered)}
-	s.rows = make([]atomic.Pointer[strippedRow], len(rows))
-	for i := range rows {
-		item, link := &rows[i], uint32(i)
-		s.rows[link].Store(encodeStripped(item))
-		s.byID.Add(hashtable.Word(item.ID), link)
-		s.byRef.Add(hashtable.Text(item.Ref), link)
-		s.inOrder.Insert(string(binary.BigEndian.AppendUint64(nil, item.ID)), link)
-	}
-	return s
 }
 
 func (s *Stripped) at(link uint32) *strippedRow {
@@ -144,8 +135,8 @@ func (s *Stripped) Rows(from uint64) iter.Seq[Item] {
 	return func(yield func(Item) bool) {
 		s.batch.Reset()
 		s.batch.LinksOnly = true
-		binary.BigEndian.PutUint64(s.from[:], from)
-		s.inOrder.Scan(artfork.Range{Low: borrow.String(s.from[:])}, ScanLength, &s.batch)
+		binary.BigEndian.PutUint64(s.key[:], from)
+		s.trees[0].Scan(artfork.Range{Low: borrow.String(s.key[:8])}, ScanLength, &s.batch)
 		var room [ScanLength]*strippedRow
 		rows := room[:len(s.batch.Links)]
 		for i, link := range s.batch.Links {
@@ -163,29 +154,6 @@ func (s *Stripped) Rows(from uint64) iter.Seq[Item] {
 			}
 		}
 	}
-}
-
-// Update replaces a row, and refuses to change a key.
-func (s *Stripped) Update(item Item) error {
-	hash := hashtable.Word(item.ID)
-	link := s.byID.First(hash)
-	prefetch.Object(s.at(link))
-	after := encodeStripped(&item)
-	stripe := &s.stripes[hash%uint64(len(s.stripes))]
-	stripe.Lock()
-	defer stripe.Unlock()
-	before := s.at(link)
-	if before == nil || before.start().Uint64(0) != item.ID {
-		link = s.linkOf(item.ID)
-		if before = s.at(link); before == nil {
-			return ErrNotFound
-		}
-	}
-	if before.ref() != item.Ref || before.group() != item.Group {
-		return errors.ErrUnsupported
-	}
-	s.rows[link].Store(after)
-	return nil
 }
 
 // GetEach implements Reads.
@@ -214,14 +182,4 @@ func (s *Stripped) ScanEach(starts []uint64) (digests uint64) {
 		}
 	}
 	return digests
-}
-
-// UpdateEach updates each row.
-func (s *Stripped) UpdateEach(rows []Item) error {
-	for i := range rows {
-		if err := s.Update(rows[i]); err != nil {
-			return err
-		}
-	}
-	return nil
 }
