@@ -130,10 +130,7 @@ func (c *Cursor) seek(r artfork.Range) (key string, ok bool) {
 	return c.seekPrivate(c.overlaid, r, key, ok)
 }
 
-// StartAfter skips key, and all that comes before it in the walk. It must come before Next.
-func (c *Cursor) StartAfter(key string) { c.startBehind(position{key: key}) }
-
-// startBehind is StartAfter for a position.
+// startBehind skips a position, and all that comes before it in the walk. It must come before Next.
 func (c *Cursor) startBehind(p position) {
 	key := p.key
 	c.hasAllLinks, c.startedAfter = false, key

@@ -159,7 +159,7 @@ func (c *Cursor) catchUp(work int) {
 	if c.behind == nil {
 		c.behind = c.share().open(&c.span, true, maxBatch)
 		c.behind.allowRepeats()
-		c.behind.StartAfter(justAfter(c.startedAfter))
+		c.behind.startBehind(position{key: justAfter(c.startedAfter)})
 	}
 	for goal := c.behind.work + work; c.behind.work < goal && !c.behind.exhausted(); {
 		c.met.addAll(c.behind.nextLinks())

@@ -25,6 +25,10 @@ func randomlyTagged(random *rand.Rand, rows uint64, tags, below int) []item {
 // costOfPage returns the work of a page of ten rows, with the one more that shows whether it is the last.
 func costOfPage(t *testing.T, q Query, wantRows int) (work int) {
 	q.Limit(11)
+	return costOfWalk(t, q, wantRows)
+}
+
+func costOfWalk(t *testing.T, q Query, wantRows int) (work int) {
 	var w Walk
 	w.Start(&q)
 	defer w.Close()

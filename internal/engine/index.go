@@ -152,8 +152,8 @@ func (x *keyPlan) hash(key string) uint64 {
 
 // hashOfRow is hash for the key of a row. It gives any number if that is invalid.
 func (x *keyPlan) hashOfRow(buffer *keyBuffer, row string) uint64 {
-	if x.form == integerKey && x.offset >= 0 {
-		return x.hashInteger(binary.LittleEndian.Uint64([]byte(row[x.offset:])))
+	if x.form == integerKey {
+		return x.hashInteger(x.integer(row))
 	}
 	key, _, err := x.onlyKey(buffer, row)
 	if err != nil {

@@ -205,15 +205,7 @@ func TestTheLastPageOfASliceIndexBuildsFewKeys(t *testing.T) {
 	lastPage := func() (work int) {
 		q := live.By(byTags)
 		q.After(newItem(rows - 10).tagged(0).encode())
-		var w Walk
-		w.Start(&q)
-		defer w.Close()
-		found := 0
-		for batch := w.Next(); len(batch) > 0; batch = w.Next() {
-			found += len(batch)
-		}
-		wantEqual(t, "rows", found, 10)
-		return w.cursor.work
+		return costOfWalk(t, q, 10)
 	}
 	// To build the keys of each entry's row would be some forty units.
 	wantAtMost(t, "work of the first call", lastPage(), 3*rows*tags)

@@ -12,10 +12,10 @@ func (t *Table) replace(s *Scratch, row string, want *expectation) (Written, err
 	place := c.indexes[0].hashed.Place(hash)
 	link := place.Link(place.Match(hash), hash)
 	change := rowChange{before: c.current.load(link), link: link}
+	prefetch.Object(change.before) // the wait overlaps all up to the comparison
 	if change.before == nil || t.keysUseRevision || t.plan.Carrier != nil {
 		return t.put(s, row, nil, want)
 	}
-	prefetch.Object(change.before) // the wait overlaps all up to the comparison
 	change.after = newVersion(row)
 	stripe := &t.primary.stripes[stripeNumber(hash)]
 	if t.wantsAutoKey(row, want) || !c.lockIfCurrent(stripe, &change) {

@@ -45,8 +45,5 @@ func (p *Plan) SameKeyFields(a, b string) bool {
 // same relies on the bytes of a value to tell where it ends, so that no other values start with those of a.
 func (run *fieldRun) same(a, b string) bool {
 	a = a[:run.end.offsetIn(a)]
-	if len(run.start.hops) == 0 {
-		return len(b) >= len(a) && a[run.start.offset:] == b[run.start.offset:len(a)]
-	}
-	return strings.HasPrefix(run.start.follow(b), run.start.follow(a))
+	return strings.HasPrefix(run.start.locate(b), run.start.locate(a))
 }
