@@ -4,8 +4,6 @@
 // These packages serve the runtime. Programs do not import them, and their API may change.
 package artfork
 
-import "sync/atomic"
-
 // MaxKey is the length of the longest key that a tree must hold: an index key and a primary key
 // at their limit, with every byte escaped.
 const MaxKey = 20 << 10
@@ -47,16 +45,10 @@ func (b *Batch) Key(i int) []byte {
 	return b.Keys[b.Ends[i-1]:b.Ends[i]]
 }
 
-// WarmKeys is how many keys a tree's Warm takes at once: enough to keep memory busy, and few enough
-// that their nodes are still in the cache when they are used.
-const WarmKeys = 32
-
-// A Walk goes down to a key a level at a time, with no check against writers, so that its caller can have the
-// cache misses of several trees overlap. It starts with only Key set.
+// A Walk goes down to a key a cache miss at a time, with no check against writers, so that its caller can have the
+// misses of several keys or trees overlap. It starts with only Key set.
 type Walk struct {
 	Key  string
-	Next [2]*atomic.Uint64 // memory that is worth fetching before the next step, or nil
-
 	Edge uint64 // these two are the tree's own
 	At   int
 }

@@ -10,7 +10,7 @@ import (
 // An edge's label is the key bytes that it passes over: a leaf's suffix, or the run before a node.
 // Up to inlineBytes are in the payload, the first one lowest, under their count. A longer label is an
 // immutable block: its length, then the bytes. The block's first word is stored atomically, because
-// Warm reads the length without a guard.
+// Step reads the length without a guard.
 const (
 	inlineBytes = 3
 	twoBytes    = 0x80 // from here on a length takes two bytes, big-endian, with this bit set in the first
@@ -98,6 +98,25 @@ func (t *Tree) label(e node.Edge, buf *labelBuffer) []byte {
 	length := spilledLen(block)
 	size := blockSize(length)
 	return block.Bytes(size)[size-length:]
+}
+
+// matchLabel returns how many bytes of an edge's label key starts with, and whether that is all of them.
+func (t *Tree) matchLabel(e node.Edge, key string) (shared int, whole bool) {
+	var buf labelBuffer
+	label := t.label(e, &buf)
+	shared = commonPrefix(label, key)
+	return shared, shared == len(label)
+}
+
+func commonPrefix(label []byte, key string) (shared int) {
+	n := min(len(label), len(key))
+	for shared+8 <= n && binary.LittleEndian.Uint64(label[shared:]) == binary.LittleEndian.Uint64([]byte(key[shared:])) {
+		shared += 8
+	}
+	for shared < n && label[shared] == key[shared] {
+		shared++
+	}
+	return shared
 }
 
 // retireLabel gives up the label of an edge that is not in the tree.

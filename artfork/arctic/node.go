@@ -3,6 +3,7 @@ package arctic
 import (
 	"sync/atomic"
 
+	"github.com/worktable/worktable/artfork/internal/arena"
 	"github.com/worktable/worktable/artfork/internal/node"
 )
 
@@ -86,6 +87,34 @@ type inner struct{ node.Node }
 
 func (t *Tree) inner(e node.Edge) inner {
 	return inner{node.Node{Block: t.nodes.At(e.Addr()), Layout: &layouts[e.Kind()]}}
+}
+
+// noWord is the header's place, so reading it is harmless.
+const noWord = 0
+
+// The next three return the word of a node that has its slot for a key byte, or noWord. They are Find with constant
+// offsets, and small enough to be inlined in a search. That for a node15 takes the byte's position among its keys.
+
+func wordIn3(block arena.Block, b byte) int {
+	h := block.Word(0).Load()
+	if slot := node.Match(h, b); slot < header(h).used() {
+		return afterHeader + slot
+	}
+	return noWord
+}
+
+func wordIn15(block arena.Block, slot int) int {
+	if slot < header(block.Word(0).Load()).used() {
+		return slots15 + slot
+	}
+	return noWord
+}
+
+func wordIn47(block arena.Block, b byte) int {
+	if slot := int(node.ByteAt(block, afterHeader, int(b))); slot != 0 {
+		return slots47 - 1 + slot
+	}
+	return noWord
 }
 
 // newInner returns a node without children, and an edge to it. The caller sets its header.

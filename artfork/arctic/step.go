@@ -2,31 +2,69 @@ package arctic
 
 import (
 	"github.com/worktable/worktable/artfork"
+	"github.com/worktable/worktable/artfork/internal/arena"
 	"github.com/worktable/worktable/artfork/internal/node"
 )
 
-// Step takes a walk one level down, and reports whether there is a further one.
-func (t *Tree) Step(w *artfork.Walk) bool {
-	e := node.Edge(t.root.Load())
-	if w.Edge != 0 {
-		e, w.At = t.guessChild(node.Edge(w.Edge), w.Key, w.At)
-	}
-	w.Edge, w.Next[0], w.Next[1] = uint64(e), nil, nil
-	if e.Spilled() {
-		w.Next[1] = t.labels.At(e).Word(0)
-	}
-	if !e.IsNode() {
-		return false
-	}
-	block := t.nodes.At(e.Addr())
-	w.Next[0] = block.Word(0)
-	if e.Payload() == 0 && w.At < len(w.Key) {
-		switch b := int(w.Key[w.At]); e.Kind() {
-		case node47:
-			w.Next[0], w.Next[1] = block.Word(afterHeader+b/8), block.Word(slots47)
-		case node256:
-			w.Next[1] = block.Word(afterHeader + b)
+// Step takes a walk down to the next node that may not be in the cache, and reports whether there is one. It adds
+// the addresses that the next step or a write will read to fetch. It needs no guard, since a node that has
+// been reused is still of its kind.
+func (t *Tree) Step(w *artfork.Walk, fetch []uintptr) ([]uintptr, bool) {
+	e, at, key, reach := node.Edge(w.Edge), w.At, w.Key, node.Uncached
+	if e == 0 {
+		if e, reach = node.Edge(t.root.Load()), 1; !e.IsNode() {
+			return fetch, false
 		}
 	}
-	return true
+	var block arena.Block
+	for {
+		if e.Payload() != 0 {
+			at += t.labelLen(e)
+		}
+		if uint(at) >= uint(len(key)) {
+			return fetch, false
+		}
+		var word int
+		block, reach = t.nodes.At(e.Addr()), reach.Below(e.Kind())
+		switch b := key[at]; e.Kind() {
+		case node47:
+			word = wordIn47(block, b)
+		case node256:
+			word = afterHeader + int(b)
+		case node15:
+			word = wordIn15(block, node.MatchPair(block.Word(afterHeader).Load(), block.Word(afterHeader+1).Load(), b))
+		default:
+			word = wordIn3(block, b)
+		}
+		if e, at = node.Edge(block.Word(word).Load()), at+1; word == noWord || !e.IsNode() {
+			// A write locks this node, and reads the label of a leaf.
+			if fetch = append(fetch, block.Address(0)); word != noWord && e.Spilled() {
+				label := t.labels.At(e)
+				fetch = append(fetch, label.Address(0), label.Address(1))
+			}
+			return fetch, false
+		}
+		if reach >= node.Uncached {
+			break
+		}
+	}
+	w.Edge, w.At, block = uint64(e), at, t.nodes.At(e.Addr())
+	var b int
+	if at < len(key) {
+		b = int(key[at])
+	}
+	switch start := block.Address(0); e.Kind() {
+	case node47:
+		fetch = append(fetch, block.Address(afterHeader+b/8), block.Address(slots47), block.Address(slots47+8), block.Address(slots47+15))
+	case node256:
+		fetch = append(fetch, block.Address(afterHeader+b))
+	case node15:
+		fetch = append(fetch, start, block.Address(8), block.Address(slots15+14))
+	default:
+		fetch = append(fetch, start)
+	}
+	if e.Spilled() {
+		fetch = append(fetch, t.labels.At(e).Address(0))
+	}
+	return fetch, true
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/artfork/internal/arena"
 	"github.com/worktable/worktable/artfork/internal/node"
-	"github.com/worktable/worktable/wal/borrow"
 )
 
 // A Tree maps keys to links.
@@ -57,62 +56,6 @@ func (t *Tree) Get(key string) (link uint32, ok bool) {
 	return p.leaf.Link(), true
 }
 
-// Warm brings the paths of the first artfork.WarmKeys keys into the cache. It takes them all down one
-// level at a time, so their cache misses overlap, where one insert after another waits for each.
-func (t *Tree) Warm(keys *artfork.Batch) {
-	var (
-		buf [artfork.WarmKeys]node.Edge
-		at  [artfork.WarmKeys]int
-	)
-	node.Descend(buf[:min(len(buf), len(keys.Ends))], node.Edge(t.root.Load()), artfork.MaxKey+1, &t.nodes, &t.labels,
-		func(i int, e node.Edge) node.Edge {
-			e, at[i] = t.guessChild(e, borrow.String(keys.Key(i)), at[i])
-			return e
-		})
-}
-
-// guessChild takes one step of Warm, with no check against writers, from the node
-// that e leads to, whose label starts at the given
-// byte of key.
-func (t *Tree) guessChild(e node.Edge, key string, at int) (child node.Edge, next int) {
-	block := t.nodes.At(e.Addr())
-	if e.Payload() != 0 {
-		at += t.labelLen(e)
-	}
-	if at >= len(key) {
-		return header(block.Word(0).Load()).end(), at
-	}
-	b := key[at]
-	word := afterHeader + int(b)
-	// A miss in a listed node falls on its last slot, which is as good a guess as any.
-	switch e.Kind() {
-	case node3:
-		word = afterHeader + min(2, node.Match(block.Word(0).Load(), b))
-	case node15:
-		word = slots15 + min(14, node.MatchPair(block.Word(afterHeader).Load(), block.Word(afterHeader+1).Load(), b))
-	case node47:
-		prefetchSlots(block, node47)
-		word = slots47 - 1 + int(node.ByteAt(block, afterHeader, int(b)))
-		if word < slots47 {
-			return 0, at
-		}
-	}
-	return node.Edge(block.Word(word).Load()), at + 1
-}
-
-// prefetchSlots asks for a node's first 16 slots together with the key bytes that pick among them.
-func prefetchSlots(block arena.Block, kind node.Kind) {
-	switch kind {
-	case node15:
-		block.Word(slots15 + 5).Load()
-		block.Word(slots15 + 13).Load()
-	case node47:
-		block.Word(slots47).Load()
-		block.Word(slots47 + 8).Load()
-		block.Word(slots47 + 15).Load()
-	}
-}
-
 // A place is a slot and the edge that was read from it.
 type place struct {
 	owner *atomic.Uint64 // header of the node that has the slot
@@ -142,57 +85,50 @@ type path struct {
 
 // locate searches for key. The caller holds a guard.
 func (t *Tree) locate(key string, p *path) {
-	var buf labelBuffer
 	owner, slot, e := &t.rootLock, &t.root, node.Edge(t.root.Load())
-	start, stop := 0, 0
-	p.leaf = 0
-	for {
+	for start := 0; ; start++ {
+		stop := start
 		if e.Payload() != 0 {
-			label := t.label(e, &buf)
-			stop += commonPrefix(label, key[start:])
-			if stop < start+len(label) {
-				p.ending = offEdge
-				break
+			shared, whole := t.matchLabel(e, key[start:])
+			if stop += shared; !whole {
+				p.end(place{owner, slot, e}, start, stop, offEdge, 0)
+				return
 			}
 		}
 		if !e.IsNode() {
-			p.ending = offEdge
 			if stop == len(key) || e.Empty() {
-				p.ending, p.leaf = atLeaf, e
+				p.end(place{owner, slot, e}, start, stop, atLeaf, e)
+			} else {
+				p.end(place{owner, slot, e}, start, stop, offEdge, 0)
 			}
-			break
+			return
 		}
-		n := t.inner(e)
-		if stop == len(key) {
-			p.ending, p.leaf = atNode, n.header().end()
-			break
+		block := t.nodes.At(e.Addr())
+		if stop >= len(key) {
+			p.end(place{owner, slot, e}, start, stop, atNode, header(block.Word(0).Load()).end())
+			return
 		}
-		prefetchSlots(n.Block, e.Kind())
-		used := 0
-		if n.Listed() { // the others would pay a cache line for their header
-			used = n.header().used()
+		var word int
+		switch b := key[stop]; e.Kind() {
+		case node47:
+			word = wordIn47(block, b)
+		case node256:
+			word = afterHeader + int(b)
+		case node15:
+			word = wordIn15(block, node.MatchPair(block.Word(afterHeader).Load(), block.Word(afterHeader+1).Load(), b))
+		default:
+			word = wordIn3(block, b)
 		}
-		index, child := n.Find(key[stop], used)
-		if child.Empty() {
-			p.ending = noChild
-			break
+		child := node.Edge(block.Word(word).Load())
+		if word == noWord || child.Empty() {
+			p.end(place{owner, slot, e}, start, stop, noChild, 0)
+			return
 		}
 		p.parent = place{owner, slot, e}
-		owner, slot, e = n.Word(0), n.Slot(index), child
-		stop++
-		start = stop
+		owner, slot, e, start = block.Word(0), block.Word(word), child, stop
 	}
-	p.place, p.start, p.stop = place{owner, slot, e}, start, stop
 }
 
-func commonPrefix(label []byte, key string) int {
-	n := min(len(label), len(key))
-	if string(label[:n]) == key[:n] {
-		return n
-	}
-	i := 0
-	for label[i] == key[i] {
-		i++
-	}
-	return i
+func (p *path) end(at place, start, stop int, how ending, leaf node.Edge) {
+	p.place, p.start, p.stop, p.ending, p.leaf = at, start, stop, how, leaf
 }

@@ -1,6 +1,9 @@
 package congee
 
-import "github.com/worktable/worktable/artfork/internal/node"
+import (
+	"github.com/worktable/worktable/artfork/internal/arena"
+	"github.com/worktable/worktable/artfork/internal/node"
+)
 
 const (
 	node4 node.Kind = iota
@@ -47,6 +50,34 @@ func (t *Tree) inner(e node.Edge) inner {
 	return inner{node.Node{Block: t.nodes.At(e.Addr()), Layout: &layouts[e.Kind()]}}
 }
 
+// noWord is the place of a word that is no slot.
+const noWord = metaWord
+
+// The next three return the word of a node that has its slot for a key byte, or noWord. They are Find with constant
+// offsets, and small enough to be inlined in a search. That for a node16 takes the byte's position among its keys.
+
+func wordIn4(block arena.Block, b byte) int {
+	meta := block.Word(metaWord).Load()
+	if slot := node.Match(meta, b); slot < countIn(meta) {
+		return headerWords + slot
+	}
+	return noWord
+}
+
+func wordIn16(block arena.Block, slot int) int {
+	if slot < countIn(block.Word(metaWord).Load()) {
+		return slots16 + slot
+	}
+	return noWord
+}
+
+func wordIn48(block arena.Block, b byte) int {
+	if slot := int(node.ByteAt(block, headerWords, int(b))); slot != 0 {
+		return slots48 - 1 + slot
+	}
+	return noWord
+}
+
 // newInner returns an empty node and the edge to it.
 func (t *Tree) newInner(kind node.Kind, prefix key, depth int) (inner, node.Edge) {
 	e := node.To(kind, t.nodes.Alloc(kind)).WithPayload(uint32(depth))
@@ -82,7 +113,9 @@ func (n inner) observe() reading { return observe(n.Word(versionWord)) }
 
 func (n inner) prefix() key { return key{n.Word(prefixHiWord).Load(), n.Word(prefixLoWord).Load()} }
 
-func (n inner) count() int { return int(uint16(n.Word(metaWord).Load() >> countShift)) }
+func (n inner) count() int { return countIn(n.Word(metaWord).Load()) }
+
+func countIn(meta uint64) int { return int(uint16(meta >> countShift)) }
 
 func (n inner) firstFree() int { return int(n.Word(metaWord).Load() >> freeShift) }
 

@@ -14,7 +14,6 @@ import (
 	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/artfork/internal/arena"
 	"github.com/worktable/worktable/artfork/internal/node"
-	"github.com/worktable/worktable/wal/borrow"
 )
 
 // A Tree maps keys to links.
@@ -65,33 +64,6 @@ func (t *Tree) Get(key string) (link uint32, ok bool) {
 	return p.edge.Link(), true
 }
 
-// Warm brings the paths of the first artfork.WarmKeys keys into the cache, with their misses overlapped.
-func (t *Tree) Warm(keys *artfork.Batch) {
-	var buf [artfork.WarmKeys]node.Edge
-	node.Descend(buf[:min(len(buf), len(keys.Ends))], node.Edge(t.root.Load()), MaxWidth, &t.nodes, &t.keys,
-		func(i int, e node.Edge) node.Edge { return t.guessChild(e, keyOf(borrow.String(keys.Key(i)))) })
-}
-
-// guessChild takes one step of Warm, with no check against writers, from the node
-// that e leads to.
-func (t *Tree) guessChild(e node.Edge, k key) node.Edge {
-	block, b := t.nodes.At(e.Addr()), k.at(depthOf(e))
-	word := headerWords + int(b)
-	// A miss in a listed node wraps around to some slot, which is as good a guess as any.
-	switch e.Kind() {
-	case node4:
-		word = headerWords + node.Match(block.Word(metaWord).Load(), b)&3
-	case node16:
-		word = slots16 + node.MatchPair(block.Word(headerWords).Load(), block.Word(headerWords+1).Load(), b)&15
-	case node48:
-		word = slots48 - 1 + int(node.ByteAt(block, headerWords, int(b)))
-		if word < slots48 {
-			return 0
-		}
-	}
-	return node.Edge(block.Word(word).Load())
-}
-
 // A place is a slot, or the lack of one, as it was at a reading of its owner.
 type place struct {
 	owner reading
@@ -105,7 +77,7 @@ type place struct {
 type path struct {
 	place
 	parent place // leads to the owner, unless that is the root
-	index  int   // of the slot in its owner
+	word   int   // of the slot in its owner
 	other  key   // the leaf's key or the node's prefix
 	found  bool
 }
@@ -117,30 +89,41 @@ func (t *Tree) locate(k key, p *path) {
 }
 
 func (t *Tree) tryLocate(k key, p *path) bool {
-	owner, slot, known := observe(&t.rootVersion), &t.root, 0
-	e := node.Edge(slot.Load())
-	for e.IsNode() {
-		n, depth := t.inner(e), depthOf(e)
+	p.place, p.found = place{observe(&t.rootVersion), &t.root, 0, 0}, false
+	for p.edge = node.Edge(t.root.Load()); p.edge.IsNode(); {
+		n, depth := t.inner(p.edge), depthOf(p.edge)
 		// The owner is checked after the child's version is read, to prove that the node was still its child.
 		seen := n.observe()
-		if prefix := n.prefix(); k.common(prefix) < depth {
-			p.place, p.other, p.found = place{owner, slot, e, known}, prefix, false
-			return owner.valid()
+		// A node right below its owner has the prefix that led to it.
+		if depth > p.known {
+			if p.other = n.prefix(); k.common(p.other) < depth {
+				return p.owner.valid()
+			}
 		}
-		if !owner.valid() {
+		if !p.owner.valid() {
 			return false
 		}
-		p.parent = place{owner, slot, e, known}
-		owner, slot, known = seen, nil, depth+1
-		p.index, e = n.Find(k.at(depth), n.count())
-		if p.index >= 0 {
-			slot = n.Slot(p.index)
+		var word int
+		switch b := k.at(depth); p.edge.Kind() {
+		case node4:
+			word = wordIn4(n.Block, b)
+		case node16:
+			word = wordIn16(n.Block, node.MatchPair(n.Word(headerWords).Load(), n.Word(headerWords+1).Load(), b))
+		case node48:
+			word = wordIn48(n.Block, b)
+		default:
+			word = headerWords + int(b)
 		}
+		p.parent = p.place
+		if word == noWord {
+			p.place = place{seen, nil, 0, depth + 1}
+			return seen.valid()
+		}
+		p.place, p.word = place{seen, n.Word(word), node.Edge(n.Word(word).Load()), depth + 1}, word
 	}
-	p.place, p.found = place{owner, slot, e, known}, false
-	if !e.Empty() {
-		p.other = t.leafKey(e, k.first(known), known)
+	if !p.edge.Empty() {
+		p.other = t.leafKey(p.edge, k.first(p.known), p.known)
 		p.found = p.other == k
 	}
-	return owner.valid()
+	return p.owner.valid()
 }

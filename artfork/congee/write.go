@@ -127,14 +127,14 @@ func (t *Tree) remove(p *path, k key) bool {
 		if !p.owner.lock() {
 			return false
 		}
-		n.remove(k.at(depth), p.index)
+		n.remove(k.at(depth), p.word-n.Slots)
 		p.owner.unlock()
 		return true
 	}
 	if !lockBoth(p.parent.owner, p.owner) {
 		return false
 	}
-	n.remove(k.at(depth), p.index)
+	n.remove(k.at(depth), p.word-n.Slots)
 	var e node.Edge
 	if n.count() > 1 {
 		_, e = t.resize(p.parent.edge, n.count())

@@ -13,23 +13,22 @@ import (
 // point reads. An index with backend=hash has only the hash table, and takes its keys from the rows.
 
 // addEntry adds an entry unless its key has one, in which case it returns that entry's link.
-func (c *contents) addEntry(s *Scratch, x *tableIndex, key string, link uint32) (held uint32, existed bool) {
+func (c *contents) addEntry(s *Scratch, x *tableIndex, k hashedKey, link uint32) (held uint32, existed bool) {
 	if x.staged == nil {
-		if held, existed = x.entries.Insert(key, link); !existed && x.hashed != nil {
-			x.hashed.Add(x.hash(key), link)
+		if held, existed = x.entries.Insert(k.key, link); !existed && x.hashed != nil {
+			x.hashed.Add(k.hash, link)
 		}
 		return held, existed
 	}
-	hash := x.hash(key)
-	held, staged := x.staged.link(key)
+	held, staged := x.staged.link(k.key)
 	if !staged {
-		held, _ = c.holder(s, x, key, hash)
+		held, _ = c.holder(s, x, k.key, k.hash)
 	}
 	if existed = held != noLink; !existed {
-		x.hashed.Add(hash, link)
+		x.hashed.Add(k.hash, link)
 		held = link
 	}
-	x.staged.note(key, held)
+	x.staged.note(k.key, held)
 	return held, existed
 }
 
@@ -45,23 +44,23 @@ func (c *contents) holder(s *Scratch, x *tableIndex, key string, hash uint64) (u
 }
 
 // removeEntry takes out an entry that is known to lead to link.
-func (x *tableIndex) removeEntry(key string, link uint32) {
+func (x *tableIndex) removeEntry(k hashedKey, link uint32) {
 	if x.staged != nil {
-		x.removeOwnEntry(key, link)
-	} else if _, ok := x.entries.Delete(key); ok && x.hashed != nil {
-		x.hashed.Remove(x.hash(key), link)
+		x.removeOwnEntry(k, link)
+	} else if _, ok := x.entries.Delete(k.key); ok && x.hashed != nil {
+		x.hashed.Remove(k.hash, link)
 	}
 }
 
 // removeOwnEntry is removeEntry for an entry that may have gone, or may be another row's.
-func (x *tableIndex) removeOwnEntry(key string, link uint32) {
+func (x *tableIndex) removeOwnEntry(k hashedKey, link uint32) {
 	if x.staged == nil {
-		if held, ok := x.entries.Get(key); ok && held == link {
-			x.removeEntry(key, link)
+		if held, ok := x.entries.Get(k.key); ok && held == link {
+			x.removeEntry(k, link)
 		}
-	} else if held, staged := x.staged.link(key); !staged || held == link {
-		x.hashed.Remove(x.hash(key), link)
-		x.staged.note(key, noLink)
+	} else if held, staged := x.staged.link(k.key); !staged || held == link {
+		x.hashed.Remove(k.hash, link)
+		x.staged.note(k.key, noLink)
 	}
 }
 

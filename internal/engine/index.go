@@ -150,6 +150,19 @@ func (x *keyPlan) hash(key string) uint64 {
 	return hashtable.Text(key)
 }
 
+// A hashedKey is the key of an entry, with its hash if the index is unique.
+type hashedKey struct {
+	key  string
+	hash uint64
+}
+
+func (x *keyPlan) withHash(key string) hashedKey {
+	if !x.Unique {
+		return hashedKey{key: key}
+	}
+	return hashedKey{key, x.hash(key)}
+}
+
 // hashOfRow is hash for the key of a row. It gives any number if that is invalid.
 func (x *keyPlan) hashOfRow(buffer *keyBuffer, row string) uint64 {
 	if x.form == integerKey {
@@ -242,6 +255,7 @@ type tableIndex struct {
 	staged  *stagedKeys      // nil unless there is no tree
 	entries index.Map        // the tree, if there is one; see entries.go
 	ordered index.Ordered    // entries again
+	stepper index.Stepper    // and again, if it is one
 	loaded  bool             // the store has handed over the entries, so the open need not build them
 	_       [cacheLine]byte
 
@@ -266,6 +280,7 @@ func newTableIndex(t *Table, plan keyPlan) *tableIndex {
 func (x *tableIndex) use(entries index.Map) {
 	x.entries = entries
 	x.ordered, _ = entries.(index.Ordered)
+	x.stepper, _ = entries.(index.Stepper)
 	x.notePrefixes()
 }
 

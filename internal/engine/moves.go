@@ -1,31 +1,41 @@
 package engine
 
 import (
-	"github.com/worktable/worktable/persist/keyplan"
-	"iter"
 	"slices"
+
+	"github.com/worktable/worktable/persist/keyplan"
 )
 
 // A move is what one write does to one secondary index.
 type move struct {
 	index         int
 	before, after keyplan.Entries
-	stripes       uint64 // that a single-row write holds for it
+	gained, lost  []hashedKey // the keys that only after has, and those that only before has
+	stripes       uint64      // of those keys, if the index is unique
 }
 
-// gained yields the keys that only the new version has.
-func (m *move) gained() iter.Seq[string] { return only(&m.after, &m.before) }
+// compare works out the rest of a move from before and after.
+func (m *move) compare(x *keyPlan) {
+	m.gained, m.lost, m.stripes = m.gained[:0], m.lost[:0], 0
+	if m.after.Len() > 0 {
+		m.list(&m.gained, x, &m.after, &m.before)
+	}
+	if m.before.Len() > 0 {
+		m.list(&m.lost, x, &m.before, &m.after)
+	}
+}
 
-// lost yields the keys that only the old version has.
-func (m *move) lost() iter.Seq[string] { return only(&m.before, &m.after) }
-
-func only(a, notIn *keyplan.Entries) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for i := range a.Len() {
-			if key := a.At(i); !notIn.Has(key) && !yield(key) {
-				return
-			}
+func (m *move) list(out *[]hashedKey, x *keyPlan, keys, notIn *keyplan.Entries) {
+	for i := range keys.Len() {
+		k := hashedKey{key: keys.At(i)}
+		if notIn.Len() > 0 && notIn.Has(k.key) {
+			continue
 		}
+		if x.Unique {
+			k.hash = x.hash(k.key)
+			m.stripes |= 1 << stripeNumber(k.hash)
+		}
+		*out = append(*out, k)
 	}
 }
 
@@ -51,6 +61,7 @@ func (s *Scratch) planMoves(c *contents, before, after *version) error {
 		if before != nil {
 			_ = x.Entries(&m.before, before.row()) // it was valid when it was written
 		}
+		m.compare(&x.keyPlan)
 	}
 	return nil
 }
@@ -69,20 +80,20 @@ func (s *Scratch) addEntries(c *contents, link uint32) error {
 	for i := range s.moves {
 		m := &s.moves[i]
 		x := c.indexes[m.index]
-		for key := range m.gained() {
+		for _, k := range m.gained {
 			// A transaction that takes a write back needs only entries that are there, and must not fail.
 			if !x.hasRoom() {
-				if _, there := x.entries.Get(key); !there {
+				if _, there := x.entries.Get(k.key); !there {
 					s.removeAdded(c)
 					return c.table.indexFull(x)
 				}
 			}
-			held, existed := c.addEntry(s, x, key, link)
+			held, existed := c.addEntry(s, x, k, link)
 			switch {
 			case !existed:
-				s.added = append(s.added, entry{x.number, key, link})
+				s.added = append(s.added, entry{x.number, k.key, link})
 			case x.Unique:
-				s.taken = append(s.taken, entry{x.number, key, held})
+				s.taken = append(s.taken, entry{x.number, k.key, held})
 			}
 		}
 	}
@@ -92,7 +103,8 @@ func (s *Scratch) addEntries(c *contents, link uint32) error {
 // removeAdded undoes addEntries.
 func (s *Scratch) removeAdded(c *contents) {
 	for _, e := range s.added {
-		c.indexes[e.index].removeEntry(e.key, e.link)
+		x := c.indexes[e.index]
+		x.removeEntry(x.withHash(e.key), e.link)
 	}
 }
 
@@ -101,7 +113,7 @@ func (s *Scratch) removeLost(c *contents, link uint32, shared bool) {
 	for i := range s.moves {
 		m := &s.moves[i]
 		x := c.indexes[m.index]
-		for key := range m.lost() {
+		for _, key := range m.lost {
 			if shared && x.Unique {
 				x.removeOwnEntry(key, link)
 			} else {
@@ -113,24 +125,24 @@ func (s *Scratch) removeLost(c *contents, link uint32, shared bool) {
 
 // addPrimary puts in the entry of a new row, and returns the link that it has taken for it. If the key
 // has an entry already, that is a duplicate.
-func (c *contents) addPrimary(s *Scratch, key string) (uint32, error) {
+func (c *contents) addPrimary(s *Scratch, k hashedKey) (uint32, error) {
 	primary := c.indexes[0]
 	if !primary.entries.HasRoom() {
 		return 0, c.table.indexFull(primary)
 	}
-	link, err := c.takeLink(key)
+	link, err := c.takeLink(k.key)
 	if err != nil {
 		return 0, err
 	}
-	if _, existed := c.addEntry(s, primary, key, link); existed {
+	if _, existed := c.addEntry(s, primary, k, link); existed {
 		c.links.give(link)
-		return 0, c.table.duplicate(&primary.keyPlan, key)
+		return 0, c.table.duplicate(&primary.keyPlan, k.key)
 	}
 	return link, nil
 }
 
 // removePrimary comes after the row's other entries have gone, since its link can be reused at once.
-func (c *contents) removePrimary(key string, link uint32) {
+func (c *contents) removePrimary(key hashedKey, link uint32) {
 	c.indexes[0].removeEntry(key, link)
 	c.links.give(link)
 }

@@ -105,8 +105,9 @@ func (w *txTable) buildPrivate(x *tableIndex) {
 // planPrivateMoves adapts the planned moves to an overlay, where a row that moves gains all its keys.
 func (w *txTable) planPrivateMoves(s *Scratch) {
 	for i := range s.moves {
-		w.privateIndex(s.moves[i].index)
-		s.moves[i].before.Reset()
+		m := &s.moves[i]
+		m.before.Reset()
+		m.compare(&w.privateIndex(m.index).keyPlan)
 	}
 }
 

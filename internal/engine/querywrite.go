@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/wal/errs"
 )
 
@@ -144,7 +143,7 @@ func (r *Replacement) compare(w *txTable, s *Scratch) (plan replacePlan, err err
 			continue
 		}
 		if i >= warmed {
-			warmed = min(i+artfork.WarmKeys, len(r.rows))
+			warmed = min(i+warmKeys, len(r.rows))
 			rows.contents.warmRows(s, r.rows[i:warmed])
 		}
 		if t.plan.Table.Auto && t.primary.integer(row) == 0 {

@@ -78,8 +78,8 @@ func (t *Table) checkTargets(s *Scratch, change *rowChange, tx *Tx) error {
 		if at < 0 {
 			continue
 		}
-		for entry := range s.moves[at].gained() {
-			if err := ref.checkTarget(s, entry, change.after, tx); err != nil {
+		for _, k := range s.moves[at].gained {
+			if err := ref.checkTarget(s, k.key, change.after, tx); err != nil {
 				return err
 			}
 		}

@@ -21,7 +21,8 @@ type Scratch struct {
 
 	change       [1]rowChange // of a single-row write
 	moves        []move
-	walks        [mostWalks]walk
+	walks        []walk
+	fetch        []uintptr // addresses that the walks will prefetch together
 	added, taken []entry // what addEntries did, and could not do
 
 	modifying modifyCall

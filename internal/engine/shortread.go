@@ -244,7 +244,7 @@ type Lookahead struct {
 // Start readies an empty Lookahead. It returns false for a table that is in the cache anyway.
 func (a *Lookahead) Start(h *Handle) bool {
 	a.contents = h.table.contents.Load()
-	return a.contents.links.end() >= cachedRows
+	return a.contents.isLarge()
 }
 
 // AddHash adds a compoundKey.

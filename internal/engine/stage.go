@@ -28,15 +28,16 @@ package engine
 
 // stage is step 3. If the change has no link, it is the insertion of a row with the given primary key. It
 // leaves the moves in s, and calls planned before it carries them out. On an error it has changed nothing.
-func (c *contents) stage(s *Scratch, key string, change *rowChange, planned func()) (err error) {
+func (c *contents) stage(s *Scratch, key hashedKey, change *rowChange, planned func()) (err error) {
 	if err := s.planMoves(c, change.before, change.after); err != nil {
 		return err
 	}
 	isNew := change.link == noLink
-	if isNew || change.after == nil {
-		c.warmMoves(s, key)
-	} else {
-		c.warmMoves(s, "")
+	if c.isLarge() {
+		if isNew || change.after == nil && key.key != "" {
+			s.addWalk(c.indexes[0], key)
+		}
+		c.warmMoves(s)
 	}
 	if isNew {
 		if change.link, err = c.addPrimary(s, key); err != nil {
@@ -53,7 +54,7 @@ func (c *contents) stage(s *Scratch, key string, change *rowChange, planned func
 }
 
 // unstage takes back a stage that has succeeded.
-func (c *contents) unstage(s *Scratch, key string, change *rowChange) {
+func (c *contents) unstage(s *Scratch, key hashedKey, change *rowChange) {
 	s.removeAdded(c)
 	if change.before == nil {
 		c.removePrimary(key, change.link)

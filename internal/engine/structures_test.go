@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/worktable/worktable/artfork"
@@ -113,19 +114,20 @@ type warmer struct {
 	*meter
 	warm map[string]bool
 	cold int
+	most int // keys that were warm at once
 }
 
-func (w *warmer) Warm(keys *artfork.Batch) {
-	clear(w.warm)
-	for i := range keys.Links {
-		w.warm[string(keys.Key(i))] = true
-	}
+func (w *warmer) Step(walk *artfork.Walk, fetch []uintptr) ([]uintptr, bool) {
+	w.warm[strings.Clone(walk.Key)] = true
+	return fetch, false
 }
 
 func (w *warmer) Insert(key string, link uint32) (uint32, bool) {
 	if !w.warm[key] {
 		w.cold++
 	}
+	w.most = max(w.most, len(w.warm))
+	delete(w.warm, key)
 	return w.meter.Insert(key, link)
 }
 
@@ -138,10 +140,13 @@ func TestABatchWarmsTheTreesOfALargeTable(t *testing.T) {
 		warmers = append(warmers, w)
 	}
 	must(t, live.insertAll(itemsFrom(1, cachedRows)))
-	must(t, live.insertAll(itemsFrom(cachedRows+1, cachedRows+100)))
-	must(t, live.insertAll(itemsFrom(cachedRows+101, cachedRows+100+fewestInBulk)))
-	for _, w := range warmers {
-		wantEqual(t, "keys that were inserted cold", w.cold, cachedRows)
+	for _, batch := range [][]item{itemsFrom(cachedRows+1, cachedRows+100), itemsFrom(cachedRows+101, cachedRows+100+fewestInBulk)} {
+		must(t, live.insertAll(batch))
+		for _, w := range warmers {
+			wantEqual(t, "keys that were inserted cold", w.cold, cachedRows)
+			wantEqual(t, "keys that were warm at once", w.most, warmKeys)
+			w.most = 0
+		}
 	}
 }
 

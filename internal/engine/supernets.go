@@ -89,9 +89,3 @@ func (p *prefixEntries) Append(key string, link uint32) {
 	p.lengths.Note(key)
 	p.Ordered.(index.Appender).Append(key, link)
 }
-
-func (p *prefixEntries) Warm(keys *artfork.Batch) {
-	if tree, ok := p.Ordered.(index.Warmer); ok {
-		tree.Warm(keys)
-	}
-}

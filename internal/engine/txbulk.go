@@ -8,7 +8,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/worktable/worktable/artfork"
-	"github.com/worktable/worktable/persist/index"
 	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal"
 	"github.com/worktable/worktable/wal/borrow"
@@ -77,8 +76,8 @@ func (w *txTable) insertBatch(s *Scratch, first int, batch []*version, given fun
 		return nil
 	}
 	for i, v := range batch {
-		if i%artfork.WarmKeys == 0 {
-			w.contents.warm(s, batch[i:min(i+artfork.WarmKeys, len(batch))])
+		if i%warmKeys == 0 {
+			w.contents.warm(s, batch[i:min(i+warmKeys, len(batch))])
 		}
 		unchecked := len(w.duplicates.unchecked)
 		_, err := w.store(s, v, want)
@@ -107,7 +106,7 @@ func (w *txTable) suitsBulk(batch []*version) bool {
 // storeInBulk stores rows whose keys are all new. Otherwise it changes nothing, and returns false.
 func (w *txTable) storeInBulk(s *Scratch, batch []*version) bool {
 	c := w.contents
-	isLarge := c.links.end() >= cachedRows
+	isLarge := c.isLarge()
 	if w.inserted == 0 {
 		c.links.beginTx()
 	}
@@ -178,24 +177,19 @@ func (c *contents) addEntriesOf(x *tableIndex, rows []linkedRow, isLarge bool) e
 }
 
 func (c *contents) addRun(s *Scratch, x *tableIndex, run *artfork.Batch, isLarge bool) error {
-	tree, canWarm := x.entries.(index.Warmer)
-	for positions := range slices.Chunk(nearlySorted(run), artfork.WarmKeys) {
-		group := &s.batch
-		group.Reset()
-		for _, position := range positions {
-			key := borrow.String(run.Key(int(position)))
-			if group.Add(key, run.Links[position]); isLarge && x.hashed != nil {
-				x.hashed.Prefetch(x.hash(key))
+	var keys [warmKeys]hashedKey
+	for positions := range slices.Chunk(nearlySorted(run), warmKeys) {
+		for i, position := range positions {
+			if keys[i] = x.withHash(borrow.String(run.Key(int(position)))); isLarge {
+				s.addWalk(x, keys[i])
 			}
 		}
-		if isLarge && canWarm {
-			tree.Warm(group)
-		}
-		for i, link := range group.Links {
+		s.takeWalks()
+		for i, position := range positions {
 			if !x.hasRoom() {
 				return errs.ErrTooLarge
 			}
-			if _, existed := c.addEntry(s, x, borrow.String(group.Key(i)), link); existed {
+			if _, existed := c.addEntry(s, x, keys[i], run.Links[position]); existed {
 				return errs.ErrDuplicate
 			}
 		}
@@ -256,7 +250,7 @@ func (c *contents) removeEntriesOf(rows []linkedRow) {
 			}
 			for i := range keys.Len() {
 				if held, ok := x.entryOf(keys.At(i)); ok && held == row.link {
-					x.removeEntry(keys.At(i), row.link)
+					x.removeEntry(x.withHash(keys.At(i)), row.link)
 				}
 			}
 		}

@@ -22,8 +22,8 @@ func (d *droppedEntries) note(s *Scratch, link uint32) {
 	d.possible = true
 	for i := range s.moves {
 		m := &s.moves[i]
-		for key := range m.lost() {
-			d.list = append(d.list, entry{m.index, strings.Clone(key), link})
+		for _, k := range m.lost {
+			d.list = append(d.list, entry{m.index, strings.Clone(k.key), link})
 		}
 	}
 }
@@ -43,7 +43,7 @@ func (w *txTable) removeDropped(s *Scratch) {
 		case w.loopFinds(s, x, e.key, e.link) || len(w.duplicates.of(e.index, e.key)) > 0:
 			return false
 		default:
-			x.removeOwnEntry(e.key, e.link)
+			x.removeOwnEntry(x.withHash(e.key), e.link)
 		}
 		return true
 	})
@@ -55,7 +55,7 @@ func (w *txTable) removeAllDropped(s *Scratch) {
 	c := w.contents
 	for _, e := range w.dropped.list {
 		if x := c.indexes[e.index]; !x.holds(s, c.current.load(e.link), e.key) {
-			x.removeOwnEntry(e.key, e.link)
+			x.removeOwnEntry(x.withHash(e.key), e.link)
 		}
 	}
 }

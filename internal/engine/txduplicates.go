@@ -69,9 +69,9 @@ func (w *txTable) noteDuplicatesBeneath(s *Scratch) {
 		if !x.Unique {
 			continue
 		}
-		for key := range m.gained() {
-			if _, v := w.lookupBeneath(s, x, key, latestStep); v != nil {
-				w.duplicates.unchecked = append(w.duplicates.unchecked, indexKey{m.index, strings.Clone(key)})
+		for _, k := range m.gained {
+			if _, v := w.lookupBeneath(s, x, k.key, latestStep); v != nil {
+				w.duplicates.unchecked = append(w.duplicates.unchecked, indexKey{m.index, strings.Clone(k.key)})
 			}
 		}
 	}

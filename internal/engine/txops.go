@@ -3,8 +3,6 @@ package engine
 import (
 	"errors"
 	"slices"
-
-	"github.com/worktable/worktable/artfork"
 )
 
 // An operation is one call inside a transaction. It is all or nothing: if it fails, its writes are taken
@@ -104,7 +102,7 @@ func (w *txTable) cascade(s *Scratch, first int) error {
 
 func (w *txTable) removeRows(s *Scratch, rows []string) {
 	w.reserve(len(rows))
-	for group := range slices.Chunk(rows, artfork.WarmKeys) {
+	for group := range slices.Chunk(rows, warmKeys) {
 		w.contents.warmRows(s, group)
 		for _, row := range group {
 			key, _ := s.primaryKey(w.table, row)

@@ -94,7 +94,7 @@ func (w *txTable) removeStaleAt(s *Scratch, i int, committed bool) (gone bool) {
 		s.removeLost(c, change.link, w.duplicates.any())
 	}
 	if kept == nil {
-		c.indexes[0].removeEntry(w.keyOf(s, change), change.link)
+		c.indexes[0].removeEntry(w.table.primary.withHash(w.keyOf(s, change)), change.link)
 	}
 	return kept == nil
 }

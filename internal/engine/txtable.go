@@ -208,7 +208,7 @@ func (w *txTable) store(s *Scratch, v *version, want *expectation) (uint32, erro
 	case w.restored == nil && w.tx.bytes+int64(v.size)-w.sizeSoFar(link) > wal.MaxCommit:
 		return 0, t.Errorf("the commit is %w: the limit is %d bytes", errs.ErrTooLarge, wal.MaxCommit)
 	}
-	if link, err = w.apply(s, key, rowChange{link: link, before: before, after: v}); err != nil {
+	if link, err = w.apply(s, t.primary.withHash(key), rowChange{link: link, before: before, after: v}); err != nil {
 		return 0, err
 	}
 	if t.plan.Table.Auto {
@@ -250,12 +250,12 @@ func (w *txTable) remove(s *Scratch, key string, want *expectation) error {
 
 // set replaces the transaction's version of a row that lookup has found. On an error it has changed nothing.
 func (w *txTable) set(s *Scratch, link uint32, before, after *version) error {
-	_, err := w.apply(s, "", rowChange{link: link, before: before, after: after})
+	_, err := w.apply(s, hashedKey{}, rowChange{link: link, before: before, after: after})
 	return err
 }
 
 // apply stages a change and records it, and returns its link. It needs the key only for a new row.
-func (w *txTable) apply(s *Scratch, key string, change rowChange) (uint32, error) {
+func (w *txTable) apply(s *Scratch, key hashedKey, change rowChange) (uint32, error) {
 	c, at := w.contents, -1
 	switch {
 	case change.link != noLink:

@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/persist/history"
 	"github.com/worktable/worktable/wal/errs"
 )
@@ -123,7 +122,7 @@ func (w *txTable) goBack(ctx context.Context, revisionOf func(t *Table, present 
 		defer s.giveBack()
 		for batch := range batches {
 			w.writes.reserve(len(batch))
-			for changes := range slices.Chunk(batch, artfork.WarmKeys) {
+			for changes := range slices.Chunk(batch, warmKeys) {
 				if err := w.undo(s, changes); err != nil {
 					return err
 				}
@@ -169,7 +168,7 @@ func sendChanges(ctx context.Context, commits iter.Seq2[history.Commit, error], 
 // undone. The past was valid, so it checks nothing, and it leaves all but the primary index to be built when
 // they are first read.
 func (w *txTable) undo(s *Scratch, changes []history.Change) error {
-	var rows [artfork.WarmKeys]string
+	var rows [warmKeys]string
 	for i, change := range changes {
 		rows[i] = cmp.Or(change.Before, change.After)
 	}

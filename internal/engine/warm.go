@@ -4,7 +4,6 @@ import (
 	"github.com/worktable/worktable/artfork"
 	"github.com/worktable/worktable/internal/prefetch"
 	"github.com/worktable/worktable/persist/index"
-	"github.com/worktable/worktable/persist/keyplan"
 	"github.com/worktable/worktable/wal/borrow"
 )
 
@@ -12,80 +11,90 @@ import (
 // misses overlap, by going down several paths side by side before any entry is changed. That is only a hint.
 
 const (
-	mostWalks  = 8
+	// cachedRows is a size of table up to which its trees are in the processor's caches anyway.
+	cachedRows = 20_000
+	// warmKeys is how many paths are taken at once: enough to keep memory busy, and few enough that their nodes
+	// are still in the cache when they are used.
+	warmKeys   = 32
 	mostLevels = 12 // writers beside a walk could keep it going round
 )
 
 // A walk is the way to one key of one tree.
 type walk struct {
 	artfork.Walk
-	tree index.Stepper
+	tree index.Stepper // nil once it has ended
 }
 
-// warmMoves prepares the planned moves, and the entry of a primary key unless that is "".
-func (c *contents) warmMoves(s *Scratch, primaryKey string) {
-	if len(s.moves) == 0 || c.links.end() < cachedRows {
-		return
+// addWalk lists a key's bucket and its path for takeWalks.
+func (s *Scratch) addWalk(x *tableIndex, key hashedKey) {
+	if x.hashed != nil {
+		s.fetch = append(s.fetch, x.hashed.Address(key.hash))
 	}
-	walks := s.walks[:0]
-	add := func(x *tableIndex, key string) {
-		if x.hashed != nil {
-			x.hashed.Prefetch(x.hash(key))
-		}
-		if tree, ok := x.entries.(index.Stepper); ok && len(walks) < mostWalks {
-			walks = append(walks, walk{artfork.Walk{Key: key}, tree})
-		}
+	if x.stepper != nil {
+		s.walks = append(s.walks, walk{artfork.Walk{Key: key.key}, x.stepper})
 	}
-	if primaryKey != "" {
-		add(c.indexes[0], primaryKey)
-	}
-	for i := range s.moves {
-		m := &s.moves[i]
-		for _, keys := range [...]*keyplan.Entries{&m.before, &m.after} {
-			if keys.Len() == 1 { // of a slice's many keys, most stay
-				add(c.indexes[m.index], keys.At(0))
-			}
-		}
-	}
-	for level, left := 0, len(walks); left > 1 && level < mostLevels; level++ {
+}
+
+func (s *Scratch) takeWalks() {
+	walks, fetch := s.walks, s.fetch
+	for level, left := 0, 1; left > 0 && level < mostLevels; level++ {
+		left = 0
 		for i := range walks {
 			if w := &walks[i]; w.tree != nil {
-				if !w.tree.Step(&w.Walk) {
-					w.tree, left = nil, left-1
+				var more bool
+				if fetch, more = w.tree.Step(&w.Walk, fetch); more {
+					left++
+				} else {
+					w.tree = nil
 				}
-				prefetch.Objects(w.Next[:])
 			}
 		}
+		prefetch.Addresses(fetch)
+		fetch = fetch[:0]
 	}
 	clear(walks)
+	s.walks, s.fetch = walks[:0], fetch
 }
 
-// cachedRows is a size of table up to which its trees are in the processor's caches anyway.
-const cachedRows = 20_000
+// warmMoves prepares the planned moves, and any walk that is listed already.
+func (c *contents) warmMoves(s *Scratch) {
+	for i := range s.moves {
+		m := &s.moves[i]
+		if len(s.walks)+len(m.lost)+len(m.gained) > warmKeys {
+			continue
+		}
+		for _, key := range m.lost {
+			s.addWalk(c.indexes[m.index], key)
+		}
+		for _, key := range m.gained {
+			s.addWalk(c.indexes[m.index], key)
+		}
+	}
+	s.takeWalks()
+}
 
-// warm prepares the trees for the insertion of up to artfork.WarmKeys rows.
+func (c *contents) isLarge() bool { return c.links.end() >= cachedRows }
+
+// warm prepares the trees for the insertion of up to warmKeys rows.
 func (c *contents) warm(s *Scratch, rows []*version) {
-	if c.links.end() < cachedRows {
+	if !c.isLarge() {
 		return
 	}
 	for _, x := range c.indexes {
-		tree, ok := x.entries.(index.Warmer)
-		if !ok || x.Multi || x.number == 0 && c.table.plan.Table.Auto {
+		if x.Multi || x.number == 0 && c.table.plan.Table.Auto {
 			continue
 		}
 		x.keysOf(&s.batch, &s.probe, rows)
-		if x.hashed != nil {
-			for i := range s.batch.Links {
-				x.hashed.Prefetch(x.hash(borrow.String(s.batch.Key(i))))
-			}
+		for i := range s.batch.Links {
+			s.addWalk(x, x.withHash(borrow.String(s.batch.Key(i))))
 		}
-		tree.Warm(&s.batch)
+		s.takeWalks()
 	}
 }
 
 // warmRows prepares the look-up of some rows by their primary keys.
 func (c *contents) warmRows(s *Scratch, rows []string) {
-	if c.links.end() < cachedRows {
+	if !c.isLarge() {
 		return
 	}
 	for _, row := range rows {

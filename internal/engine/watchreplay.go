@@ -183,7 +183,7 @@ func (r *rewind) undo(changes []history.Change) error {
 				change.after = newVersion(row)
 			}
 			if !change.void() {
-				_, err = w.apply(s, key, change)
+				_, err = w.apply(s, w.table.primary.withHash(key), change)
 			}
 		}
 		return err

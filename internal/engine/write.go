@@ -15,8 +15,6 @@ func (t *Table) put(s *Scratch, row string, after *version, want *expectation) (
 	}
 	hash := t.primary.hash(key)
 	if after == nil {
-		// What the write will need is asked for now, so that the wait overlaps that for the new version's memory.
-		t.contents.Load().indexes[0].hashed.Prefetch(hash)
 		after = t.versionOf(row)
 	}
 	done, err := t.write(s, key, hash, after, want)
@@ -99,7 +97,7 @@ func (t *Table) writeAndUnlock(s *Scratch, stripe *stripe, key string, hash uint
 		change.after, err = t.inherit(change.before, after)
 	}
 	if err == nil {
-		err = t.commitRow(s, &commit, key)
+		err = t.commitRow(s, &commit, hashedKey{key, hash})
 	}
 	if err != nil && want.reserved != 0 {
 		t.auto.CompareAndSwap(want.reserved, want.reserved-1)
@@ -114,7 +112,7 @@ func (t *Table) writeAndUnlock(s *Scratch, stripe *stripe, key string, hash uint
 }
 
 // commitRow takes a change that has been checked through steps 3 to 6.
-func (t *Table) commitRow(s *Scratch, commit *tableCommit, key string) error {
+func (t *Table) commitRow(s *Scratch, commit *tableCommit, key hashedKey) error {
 	c, change := commit.contents, &commit.changes[0]
 	if t.keysUseRevision {
 		t.revising.Lock()
@@ -160,19 +158,7 @@ func (s *Scratch) beginMoves(c *contents, moving bool) {
 	for i := range s.moves {
 		m := &s.moves[i]
 		x := c.indexes[m.index]
-		m.stripes = 0
-		if x.Unique {
-			include := func(key string) {
-				m.stripes |= 1 << stripeNumber(x.hash(key))
-			}
-			for key := range m.lost() {
-				include(key)
-			}
-			for key := range m.gained() {
-				include(key)
-			}
-			x.lockStripes(m.stripes)
-		}
+		x.lockStripes(m.stripes)
 		if moving {
 			x.movesBegun.Add(1)
 		}

@@ -13,6 +13,7 @@ import (
 	"math"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/worktable/worktable/internal/prefetch"
 )
@@ -99,13 +100,27 @@ func (t *Table) Links(hash uint64) iter.Seq[uint32] {
 // Prefetch starts to load the bucket of a hash, so that the wait overlaps other work.
 func (t *Table) Prefetch(hash uint64) { prefetch.Line(t.shards[hash%shardCount].Load().home(hash)) }
 
+// Address returns that of the bucket of a hash, for a caller that prefetches several things together.
+func (t *Table) Address(hash uint64) uintptr {
+	return uintptr(unsafe.Pointer(t.shards[hash%shardCount].Load().home(hash)))
+}
+
 // Add puts in an entry.
 func (t *Table) Add(hash uint64, link uint32) {
 	w := &t.writers[hash%shardCount]
 	w.Lock()
 	w.entries++
-	s := t.withRoom(hash%shardCount, link, w.entries)
-	b, slot := s.vacancy(hash)
+	s := t.shards[hash%shardCount].Load()
+	if !hasRoom(s.linkMask, link, w.entries) {
+		s = t.withRoom(hash%shardCount, link, w.entries)
+	}
+	// The first slot with the tag of a free one nearly always is free.
+	b := s.home(hash)
+	free := b.match(0)
+	slot := free.slot()
+	if free == 0 || b.slots[slot] != 0 {
+		b, slot = s.vacancy(hash)
+	}
 	atomic.StoreUint32(&b.slots[slot], s.word(hash, link))
 	b.flipTag(slot, tagOf(hash))
 	w.Unlock()

@@ -41,3 +41,18 @@ next:
 	SUBQ       $64, CX
 	JGT        next
 	RET
+
+// func addresses(first *uintptr, n int)
+TEXT ·addresses(SB), NOSPLIT, $0-16
+	MOVQ first+0(FP), SI
+	MOVQ n+8(FP), CX
+	JMP  test
+
+next:
+	MOVQ       (SI)(CX*8), AX
+	PREFETCHT0 (AX)
+
+test:
+	DECQ CX
+	JGE  next
+	RET

@@ -40,3 +40,18 @@ next:
 	SUBS $64, R1
 	BGT  next
 	RET
+
+// func addresses(first *uintptr, n int)
+TEXT ·addresses(SB), NOSPLIT, $0-16
+	MOVD first+0(FP), R1
+	MOVD n+8(FP), R2
+	CBZ  R2, done
+
+next:
+	MOVD.P 8(R1), R0
+	PRFM   (R0), PLDL1KEEP
+	SUB    $1, R2
+	CBNZ   R2, next
+
+done:
+	RET

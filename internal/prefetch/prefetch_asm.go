@@ -15,3 +15,6 @@ func objects(pointers unsafe.Pointer, n int)
 
 //go:noescape
 func lines(p unsafe.Pointer, bytes int)
+
+//go:noescape
+func addresses(first *uintptr, n int)

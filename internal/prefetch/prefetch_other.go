@@ -11,3 +11,5 @@ func object(unsafe.Pointer) {}
 func objects(unsafe.Pointer, int) {}
 
 func lines(unsafe.Pointer, int) {}
+
+func addresses(*uintptr, int) {}

@@ -34,20 +34,15 @@ type Ordered interface {
 	Scan(r artfork.Range, limit int, out *artfork.Batch)
 }
 
-// A Warmer brings the places of up to artfork.WarmKeys keys into the processor's cache, all at once.
-type Warmer interface {
-	Warm(keys *artfork.Batch)
-}
-
 // A Stepper shows the way to a key, for its caller to prefetch.
 type Stepper interface {
-	Step(w *artfork.Walk) (more bool)
+	Step(w *artfork.Walk, fetch []uintptr) (_ []uintptr, more bool)
 }
 
 // A Tree is an Ordered that is checkpointed as its exact topology.
 type Tree interface {
 	Ordered
-	Warmer
+	Stepper
 	// Export writes the topology. No writer may run beside it.
 	Export(w io.Writer) error
 }

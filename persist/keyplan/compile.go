@@ -47,6 +47,7 @@ func (p *Plan) compileIndex(index schema.Index, primary bool) (*IndexPlan, error
 		f.verbatim = (f.class <= signedKey || f.class == arrayKey || f.class == textKey) && !f.marked && !f.fold && !f.desc && !f.ip
 	}
 	x.Multi, x.plain = x.collection != nil, x.isPlain()
+	x.verbatim = x.verbatimParts()
 	if err := x.checkBackend(primary); err != nil {
 		return nil, err
 	}

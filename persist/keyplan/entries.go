@@ -51,6 +51,9 @@ func (e *Entries) Reset() { e.keys, e.spans = e.keys[:0], e.spans[:0] }
 // Entries fills out with the row's tree keys, sorted and distinct. A non-unique index's keys end in
 // the primary key.
 func (x *IndexPlan) Entries(out *Entries, row string) error {
+	if x.verbatim != nil && len(row) <= schema.MaxKey && x.fillVerbatim(out, row) {
+		return nil
+	}
 	out.Reset()
 	if !x.Multi {
 		return x.addEntry(out, row, nil)

@@ -46,6 +46,7 @@ type IndexPlan struct {
 	isPrimary  bool
 	plain      bool
 	parts      []keyPart
+	verbatim   []keyPart   // see verbatimParts
 	fields     []span      // the parts of each field
 	collection *collection // set if Multi
 	primary    *IndexPlan  // set for a non-unique index, whose entries end in the primary key

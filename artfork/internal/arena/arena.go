@@ -113,21 +113,26 @@ func must(addr Addr) Addr {
 }
 
 // TryAlloc is Alloc, but returns 0 instead of panicking.
-func (a *Arena) TryAlloc(class int) Addr {
+func (a *Arena) TryAlloc(class int) (addr Addr) {
 	s := a.lockShard()
-	addr := a.take(s, class)
+	if c := s.cache(class); c.hasBlocks() || a.refill(c, class) {
+		addr = c.take()
+	}
 	s.mu.Unlock()
 	return addr
 }
 
 // TryAllocPrivate is AllocPrivate, but returns 0 instead of panicking.
-func (a *Arena) TryAllocPrivate(class int) Addr { return a.take(a.shard(0), class) }
-
-func (a *Arena) take(s *shard, class int) (addr Addr) {
-	c := s.cache(class)
-	if len(c.free) == 0 && c.next == c.end && !a.refill(c, class) {
-		return 0
+func (a *Arena) TryAllocPrivate(class int) (addr Addr) {
+	if c := a.shard(0).cache(class); c.hasBlocks() || a.refill(c, class) {
+		addr = c.take()
 	}
+	return addr
+}
+
+func (c *cache) hasBlocks() bool { return len(c.free) > 0 || c.next != c.end }
+
+func (c *cache) take() (addr Addr) {
 	c.live++
 	if last := len(c.free) - 1; last >= 0 {
 		addr, c.free = c.free[last], c.free[:last]
@@ -140,8 +145,11 @@ func (a *Arena) take(s *shard, class int) (addr Addr) {
 // Free makes a block available at once.
 func (a *Arena) Free(class int, addr Addr) {
 	s := a.lockShard()
-	s.cache(class).live--
-	a.release(s, class, addr)
+	c := s.cache(class)
+	c.live--
+	if c.free = append(c.free, addr); a.hasSurplus(c, class) {
+		a.passOn(c, class)
+	}
 	s.mu.Unlock()
 }
 
@@ -174,7 +182,11 @@ func (a *Arena) shard(i uint) *shard {
 }
 
 func (a *Arena) lockShard() *shard {
-	s := a.shard(goroutineHash() % shardCount)
+	i := goroutineHash() % shardCount
+	s := a.shards[i].Load()
+	if s == nil {
+		s = a.shard(i)
+	}
 	s.mu.Lock()
 	return s
 }
@@ -186,13 +198,10 @@ func (s *shard) cache(class int) *cache {
 	return &s.classes[class]
 }
 
-// release puts a block in the shard's cache, and passes a surplus on for other shards to use.
-func (a *Arena) release(s *shard, class int, addr Addr) {
-	c := s.cache(class)
-	c.free = append(c.free, addr)
-	if len(c.free)*a.sizes[class] <= 2*batchBytes {
-		return
-	}
+func (a *Arena) hasSurplus(c *cache, class int) bool { return len(c.free)*a.sizes[class] > 2*batchBytes }
+
+// passOn gives half of a cache's blocks to the other shards.
+func (a *Arena) passOn(c *cache, class int) {
 	keep := len(c.free) / 2
 	a.mu.Lock()
 	for class >= len(a.free) {

@@ -61,15 +61,22 @@ func (a *Arena) Retire(class int, addr Addr) {
 	s.cache(class).live--
 	s.retired = append(s.retired, retiredBlock{addr, int32(class), clock.epoch.Load()})
 	if len(s.retired)%retireBatch == 0 {
-		epoch, ripe := advance(), 0
-		for _, block := range s.retired {
-			if block.epoch+graceEpochs > epoch {
-				break
-			}
-			a.release(s, int(block.class), block.addr)
-			ripe++
-		}
-		s.retired = slices.Delete(s.retired, 0, ripe)
+		a.reclaim(s)
 	}
 	s.mu.Unlock()
+}
+
+func (a *Arena) reclaim(s *shard) {
+	epoch, ripe := advance(), 0
+	for _, block := range s.retired {
+		if block.epoch+graceEpochs > epoch {
+			break
+		}
+		c := &s.classes[block.class]
+		if c.free = append(c.free, block.addr); a.hasSurplus(c, int(block.class)) {
+			a.passOn(c, int(block.class))
+		}
+		ripe++
+	}
+	s.retired = slices.Delete(s.retired, 0, ripe)
 }

@@ -20,6 +20,9 @@ func (b Block) Word(i int) *atomic.Uint64 {
 	return (*atomic.Uint64)(unsafe.Add(b.start, i*8))
 }
 
+// Address returns that of the i-th word, for a prefetch.
+func (b Block) Address(i int) uintptr { return uintptr(b.start) + uintptr(i)*8 }
+
 // From returns the part of the block that starts at its i-th word.
 func (b Block) From(i int) Block { return Block{unsafe.Add(b.start, i*8)} }
 

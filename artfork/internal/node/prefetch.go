@@ -21,28 +21,17 @@ func (e Edge) prefetch(nodes *arena.Arena, spills *Spills) {
 	}
 }
 
-// Descend moves a walk for each of edges down from the root, all one level at a time and for at most
-// so many levels, and loads what they come to.
-func Descend(edges []Edge, root Edge, levels int, nodes *arena.Arena, spills *Spills, child func(i int, e Edge) Edge) {
-	for i := range edges {
-		edges[i] = root
-	}
-	for moved := true; moved && levels > 0; levels-- {
-		moved = false
-		for i, e := range edges {
-			edges[i] = 0
-			if e.IsNode() {
-				edges[i], moved = child(i, e), true
-			}
-		}
-		for _, e := range edges {
-			e.prefetch(nodes, spills)
-		}
-	}
-}
-
 // likelyEntries guesses low at how many entries lie under a node of each kind.
 var likelyEntries = [Kinds]int{2, 10, 16, 64}
+
+// A Reach guesses at how many nodes a tree has on one level.
+type Reach int
+
+// Uncached is the reach from which those nodes are too many to stay in the cache.
+const Uncached Reach = 64
+
+// Below returns the reach of the next level, under a node of a kind.
+func (r Reach) Below(kind Kind) Reach { return r * Reach(likelyEntries[kind]) }
 
 // LookAhead loads the nodes among the children in order, as far as they are likely to give the links
 // that are wanted. It returns how many of the children it did not come to.

@@ -181,12 +181,9 @@ func (s Subject[T]) Churn(t *testing.T, keys Keys, count int) {
 
 func readBesideWriters(t *testing.T, tree Tree, rng *rand.Rand, all, stable []string, genuine func(string, uint32) bool) {
 	for range 8 {
-		var some artfork.Batch
-		some.Add(all[rng.IntN(len(all))], 0)
-		tree.Warm(&some)
-		walk, levels := artfork.Walk{Key: string(some.Key(0))}, 0
-		for levels < 20 && tree.Step(&walk) {
-			levels++
+		walk, levels := artfork.Walk{Key: all[rng.IntN(len(all))]}, 0
+		for more := true; more && levels < 20; levels++ {
+			_, more = tree.Step(&walk, nil)
 		}
 		key := stable[rng.IntN(len(stable))]
 		if link, ok := tree.Get(key); !ok || !genuine(key, link) {

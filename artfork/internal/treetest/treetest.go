@@ -16,8 +16,7 @@ import (
 // Tree is the method set of both trees.
 type Tree interface {
 	Get(key string) (uint32, bool)
-	Warm(keys *artfork.Batch)
-	Step(w *artfork.Walk) (more bool)
+	Step(w *artfork.Walk, fetch []uintptr) (_ []uintptr, more bool)
 	Insert(key string, link uint32) (uint32, bool)
 	Set(key string, link uint32) (uint32, bool)
 	Delete(key string) (uint32, bool)

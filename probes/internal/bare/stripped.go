@@ -27,6 +27,7 @@ type Stripped struct {
 	// It serves one goroutine, which has these buffers.
 	key   [16]byte
 	walks [3]artfork.Walk
+	fetch []uintptr
 	batch artfork.Batch
 }
 

@@ -37,19 +37,17 @@ func (s *Stripped) warm(id, group uint64, ref string) [3]string {
 	if len(s.rows) <= small {
 		return keys
 	}
-	s.byID.Prefetch(hashtable.Word(id))
-	s.byRef.Prefetch(hashtable.Text(ref))
-	var ended [3]bool
+	s.fetch = append(s.fetch[:0], s.byID.Address(hashtable.Word(id)), s.byRef.Address(hashtable.Text(ref)))
 	for i := range s.walks {
 		s.walks[i] = artfork.Walk{Key: keys[i]}
 	}
-	for ended != [...]bool{true, true, true} {
+	for more := [...]bool{true, true, true}; more != [3]bool{}; s.fetch = s.fetch[:0] {
 		for i := range s.walks {
-			if !ended[i] {
-				ended[i] = !s.trees[i].(index.Stepper).Step(&s.walks[i])
-				prefetch.Objects(s.walks[i].Next[:])
+			if more[i] {
+				s.fetch, more[i] = s.trees[i].(index.Stepper).Step(&s.walks[i], s.fetch)
 			}
 		}
+		prefetch.Addresses(s.fetch)
 	}
 	return keys
 }
