@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"encoding/binary"
 	"slices"
 	"sync"
 
@@ -100,6 +101,10 @@ func (s *Scratch) primaryKey(t *Table, row string) (string, error) {
 
 // keyOf returns the key that args make in a unique index, which is good until the next call.
 func (s *Scratch) keyOf(x *keyPlan, args []keyplan.Arg) (key string, err error) {
+	if x.form == integerKey && len(args) == 1 && !args[0].Nil {
+		s.key = binary.BigEndian.AppendUint64(s.key[:0], x.word(args[0].Word))
+		return borrow.String(s.key[:x.Width]), nil
+	}
 	s.key, err = x.AppendKey(s.key[:0], args)
 	return borrow.String(s.key), err
 }
