@@ -108,15 +108,16 @@ func (t *Tree) matchLabel(e node.Edge, key string) (shared int, whole bool) {
 	return shared, shared == len(label)
 }
 
-func commonPrefix(label []byte, key string) (shared int) {
+func commonPrefix(label []byte, key string) int {
 	n := min(len(label), len(key))
-	for shared+8 <= n && binary.LittleEndian.Uint64(label[shared:]) == binary.LittleEndian.Uint64([]byte(key[shared:])) {
-		shared += 8
+	if string(label[:n]) == key[:n] {
+		return n
 	}
-	for shared < n && label[shared] == key[shared] {
-		shared++
+	i := 0
+	for label[i] == key[i] {
+		i++
 	}
-	return shared
+	return i
 }
 
 // retireLabel gives up the label of an edge that is not in the tree.

@@ -36,13 +36,15 @@ func (t *Tree) Step(w *artfork.Walk, fetch []uintptr) ([]uintptr, bool) {
 		default:
 			word = wordIn3(block, b)
 		}
-		if e, at = node.Edge(block.Word(word).Load()), at+1; word == noWord || !e.IsNode() {
-			// A write locks this node, and reads the label of a leaf.
-			if fetch = append(fetch, block.Address(0)); word != noWord && e.Spilled() {
+		if word == noWord {
+			return append(fetch, block.Address(0)), false // a write locks the last node
+		}
+		if e, at = node.Edge(block.Word(word).Load()), at+1; !e.IsNode() {
+			if e.Spilled() {
 				label := t.labels.At(e)
 				fetch = append(fetch, label.Address(0), label.Address(1))
 			}
-			return fetch, false
+			return append(fetch, block.Address(0)), false
 		}
 		if reach >= node.Uncached {
 			break
