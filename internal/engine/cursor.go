@@ -221,13 +221,11 @@ func (c *Cursor) read(byLink bool) {
 			c.readOne(key)
 		} else if c.overlaid != nil {
 			c.readOverlaid(c.overlaid, c.step)
-		} else if !byLink {
-			c.readBatch()
 		} else if len(c.fromListing) > 0 || c.findListed() {
 			c.readListed()
 		} else {
 			c.readBatch()
-			c.noteScanned(len(c.links))
+			c.noteBatch()
 		}
 		if c.amongSharers != nil {
 			c.dropPassedSharers()

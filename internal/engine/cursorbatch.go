@@ -123,6 +123,13 @@ func (c *Cursor) scanTrusted(r artfork.Range, limit int, withKeys bool) bool {
 	if x.movesBegun.Load() != moves || snap != nil && snap.hasMoved(x.number) {
 		return false
 	}
+	c.loadSeen()
+	return true
+}
+
+// loadSeen leaves in c.versions the version that the source sees of each link in the batch, or nil.
+func (c *Cursor) loadSeen() {
+	snap := c.snapshot
 	// A write outdates the snapshot before it stores a version, so a fresh one sees all that were loaded.
 	fresh := c.loadVersions() && (snap == nil || snap.fresh())
 	if !fresh || !c.byLink {
@@ -135,7 +142,6 @@ func (c *Cursor) scanTrusted(r artfork.Range, limit int, withKeys bool) bool {
 			}
 		}
 	}
-	return true
 }
 
 // scanAwayFromMoves is scanTrusted for a snapshot after which keys have moved, but none into or out of this
@@ -174,18 +180,24 @@ func (c *Cursor) readTrusted() (held int, ok bool) {
 				}
 			}
 		}
-	} else { // the most common walk has a loop of its own
-		rows := slices.Grow(c.rows[:0], len(c.versions))[:len(c.versions)]
-		for _, v := range c.versions {
-			if v != nil {
-				rows[held] = v.row()
-				held++
-			}
-		}
-		c.rows = rows[:held]
+	} else {
+		held = c.takeRows()
 	}
 	c.endBatch(c.batch.Keys, len(c.batch.Links) < c.size)
 	return held, true
+}
+
+// takeRows is take for all of c.versions, in the most common walk. It returns how many rows there are.
+func (c *Cursor) takeRows() (held int) {
+	rows := slices.Grow(c.rows[:0], len(c.versions))[:len(c.versions)]
+	for _, v := range c.versions {
+		if v != nil {
+			rows[held] = v.row()
+			held++
+		}
+	}
+	c.rows = rows[:held]
+	return held
 }
 
 // scanKeys reads a batch of entries with their keys, and the current versions of their links.

@@ -58,6 +58,19 @@ type listingState struct {
 	unnoted     int      // entries from the tree that no listing has been told of
 }
 
+// noteBatch is noteScanned for a walk. In a large table the rows cost far more than the tree, and a listing would take
+// much memory. So there it counts only for a walk that wants links.
+func (c *Cursor) noteBatch() {
+	switch snap := c.snapshot; {
+	case c.byLink:
+		c.noteScanned(len(c.links))
+	case !c.hasLinks() || c.contents.isLarge() || !c.atEveryEntry():
+	// A snapshot that the next write will outdate pays only for this counter.
+	case snap.rowsScanned.Load() > int64(snap.rows) || snap.rowsScanned.Add(int64(len(c.rows))) > int64(snap.rows):
+		c.noteScanned(len(c.rows))
+	}
+}
+
 // noteScanned follows a batch that a listing could have given.
 func (c *Cursor) noteScanned(entries int) {
 	snap := c.snapshot
@@ -156,8 +169,11 @@ func (c *Cursor) findListed() bool {
 	if l == nil || !c.atEveryEntry() && !c.hasAllLinks {
 		return false
 	}
-	low := l.entriesBelow(c, c.rest.Low)
-	c.fromListing = l.links[low:max(low, l.entriesBelow(c, upperEnd(c.rest.High)))]
+	low, high := l.entriesBelow(c, c.rest.Low), len(l.links)
+	if c.rest.High != "" {
+		high = max(low, l.entriesBelow(c, c.rest.High))
+	}
+	c.fromListing = l.links[low:high]
 	return true
 }
 
@@ -175,5 +191,10 @@ func (c *Cursor) readListed() {
 	}
 	if c.notesLinks {
 		c.links = slices.DeleteFunc(c.links, func(link uint32) bool { return !c.met.add(link) })
+	}
+	if !c.byLink {
+		c.batch.Links, c.links = c.links, c.batch.Links[:0]
+		c.loadSeen()
+		c.takeRows()
 	}
 }

@@ -24,7 +24,7 @@ type Scratch struct {
 	moves        []move
 	walks        []walk
 	fetch        []uintptr // addresses that the walks will prefetch together
-	added, taken []entry // what addEntries did, and could not do
+	added, taken []entry   // what addEntries did, and could not do
 
 	modifying modifyCall
 

@@ -12,9 +12,10 @@ type snapshot struct {
 	epoch    uint64
 	links    uint32 // every row that it sees has a link below this
 	totals
-	state    atomic.Int64 // oneReader for each reader, plus outdated
-	gaps     atomic.Pointer[sharedGaps]
-	listings atomic.Pointer[[]listing] // by index
+	state       atomic.Int64 // oneReader for each reader, plus outdated
+	gaps        atomic.Pointer[sharedGaps]
+	listings    atomic.Pointer[[]listing] // by index
+	rowsScanned atomic.Int64              // counts up to its number of rows; see noteBatch
 	// uninstalled has versions that it sees and the directory may lack; see earlysnapshot.go.
 	uninstalled atomic.Pointer[writeSet]
 
