@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -254,11 +254,32 @@ var (
 //
 //go:noinline
 func (t DBAccountView) Get(key uint64) (row Account, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Balance = pos.Int(8)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Account{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Balance = pos.Int(8)
+		dbDecodeAccount(encoded, &row)
 	}
 	return row, ok
 }
@@ -320,7 +341,7 @@ func dbLookaheadAccount(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBAccountTable) Insert(row Account) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartAccount(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftAccount(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfAccount(&row, auto)
 	}
@@ -338,7 +359,8 @@ func (t DBAccountTable) InsertMany(rows []Account) ([]uint64, error) {
 //
 //go:noinline
 func (t DBAccountTable) Upsert(row Account) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartAccount(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftAccount(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfAccount(&row, auto)
 	}
@@ -349,7 +371,8 @@ func (t DBAccountTable) Upsert(row Account) (key uint64, err error) {
 //
 //go:noinline
 func (t DBAccountTable) Update(row Account) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartAccount(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftAccount(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -638,10 +661,15 @@ func dbDecodeAccount(encoded string, row *Account) {
 }
 
 //go:noinline
-func dbStartAccount(table *impl.Table, row *Account) *impl.Workspace {
+func dbDraftAccount(table *impl.Table, row *Account) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(16); ok {
+		pos.SetUint64(0, row.ID)
+		pos.SetUint64(8, uint64(row.Balance))
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeAccount(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfAccount(row *Account, auto uint64) uint64 {
@@ -690,13 +718,34 @@ var (
 //
 //go:noinline
 func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Account = pos.Uint64(8)
+			row.Symbol, pos = pos.Str(16)
+			row.Price = pos.Int(0)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Order{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Account = pos.Uint64(8)
-		row.Symbol, pos = pos.Str(16)
-		row.Price = pos.Int(0)
+		dbDecodeOrder(encoded, &row)
 	}
 	return row, ok
 }
@@ -784,7 +833,7 @@ func dbLookaheadOrder(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBOrderTable) Insert(row Order) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -802,7 +851,8 @@ func (t DBOrderTable) InsertMany(rows []Order) ([]uint64, error) {
 //
 //go:noinline
 func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -813,7 +863,8 @@ func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
 //
 //go:noinline
 func (t DBOrderTable) Update(row Order) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1331,10 +1382,17 @@ func dbDecodeOrder(encoded string, row *Order) {
 }
 
 //go:noinline
-func dbStartOrder(table *impl.Table, row *Order) *impl.Workspace {
+func dbDraftOrder(table *impl.Table, row *Order) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(24 + impl.StrSize(row.Symbol)); ok {
+		pos.SetUint64(0, row.ID)
+		pos.SetUint64(8, row.Account)
+		pos = pos.SetStr(16, row.Symbol)
+		pos.SetUint64(0, uint64(row.Price))
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeOrder(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfOrder(row *Order, auto uint64) uint64 {
@@ -1398,12 +1456,34 @@ var (
 //
 //go:noinline
 func (t DBDocView) Get(key string) (row Doc, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key) {
+			hash = impl.HashShort(hash, key)
+		} else {
+			hash = impl.HashText(hash, key)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID, pos = pos.Str(0)
+			row.Rev = pos.Uint64(0)
+			row.Text = pos.LastStr(8)
+			if ok = (impl.IsShort(key) && impl.SameShort(row.ID, key) || row.ID == key); ok {
+				return row, ok
+			}
+			row = Doc{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID, pos = pos.Str(0)
-		row.Rev = pos.Uint64(0)
-		row.Text = pos.LastStr(8)
+		dbDecodeDoc(encoded, &row)
 	}
 	return row, ok
 }
@@ -1471,7 +1551,7 @@ func dbLookaheadDoc(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -1480,7 +1560,7 @@ func dbLookaheadDoc(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBDocTable) Insert(row Doc) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftDoc(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfDoc(&row, auto)
 	}
@@ -1498,7 +1578,8 @@ func (t DBDocTable) InsertMany(rows []Doc) ([]string, error) {
 //
 //go:noinline
 func (t DBDocTable) Upsert(row Doc) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftDoc(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfDoc(&row, auto)
 	}
@@ -1509,7 +1590,8 @@ func (t DBDocTable) Upsert(row Doc) (key string, err error) {
 //
 //go:noinline
 func (t DBDocTable) Update(row Doc) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftDoc(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1534,7 +1616,8 @@ func (t DBDocTable) Delete(key string) error {
 //
 //go:noinline
 func (t DBDocTable) UpdateIf(row Doc) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.ID))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftDoc(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -1841,10 +1924,16 @@ func dbDecodeDoc(encoded string, row *Doc) {
 }
 
 //go:noinline
-func dbStartDoc(table *impl.Table, row *Doc) *impl.Workspace {
+func dbDraftDoc(table *impl.Table, row *Doc) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(8 + impl.StrSize(row.ID) + impl.StrSize(row.Text)); ok {
+		pos = pos.SetStr(0, row.ID)
+		pos.SetUint64(0, row.Rev)
+		pos.SetLastStr(8, row.Text)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeDoc(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfDoc(row *Doc, auto uint64) string {

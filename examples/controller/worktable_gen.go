@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -258,12 +258,34 @@ var (
 //
 //go:noinline
 func (t DBPageView) Get(key string) (row Page, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key) {
+			hash = impl.HashShort(hash, key)
+		} else {
+			hash = impl.HashText(hash, key)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Name, pos = pos.Str(0)
+			row.Rev = pos.Uint64(0)
+			row.Text = pos.LastStr(8)
+			if ok = (impl.IsShort(key) && impl.SameShort(row.Name, key) || row.Name == key); ok {
+				return row, ok
+			}
+			row = Page{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Name, pos = pos.Str(0)
-		row.Rev = pos.Uint64(0)
-		row.Text = pos.LastStr(8)
+		dbDecodePage(encoded, &row)
 	}
 	return row, ok
 }
@@ -331,7 +353,7 @@ func dbLookaheadPage(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -340,7 +362,7 @@ func dbLookaheadPage(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBPageTable) Insert(row Page) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPage(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftPage(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPage(&row, auto)
 	}
@@ -358,7 +380,8 @@ func (t DBPageTable) InsertMany(rows []Page) ([]string, error) {
 //
 //go:noinline
 func (t DBPageTable) Upsert(row Page) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPage(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Name))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftPage(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPage(&row, auto)
 	}
@@ -369,7 +392,8 @@ func (t DBPageTable) Upsert(row Page) (key string, err error) {
 //
 //go:noinline
 func (t DBPageTable) Update(row Page) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartPage(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Name))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftPage(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -394,7 +418,8 @@ func (t DBPageTable) Delete(key string) error {
 //
 //go:noinline
 func (t DBPageTable) UpdateIf(row Page) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartPage(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Name))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftPage(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -701,10 +726,16 @@ func dbDecodePage(encoded string, row *Page) {
 }
 
 //go:noinline
-func dbStartPage(table *impl.Table, row *Page) *impl.Workspace {
+func dbDraftPage(table *impl.Table, row *Page) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(8 + impl.StrSize(row.Name) + impl.StrSize(row.Text)); ok {
+		pos = pos.SetStr(0, row.Name)
+		pos.SetUint64(0, row.Rev)
+		pos.SetLastStr(8, row.Text)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodePage(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfPage(row *Page, auto uint64) string {
@@ -754,13 +785,35 @@ var (
 //
 //go:noinline
 func (t DBTaskView) Get(key string) (row Task, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key) {
+			hash = impl.HashShort(hash, key)
+		} else {
+			hash = impl.HashText(hash, key)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Page, pos = pos.Str(0)
+			row.Rev = pos.Uint64(0)
+			row.Due = pos.Time(8)
+			row.Failures = pos.Int(24)
+			if ok = (impl.IsShort(key) && impl.SameShort(row.Page, key) || row.Page == key); ok {
+				return row, ok
+			}
+			row = Task{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Page, pos = pos.Str(0)
-		row.Rev = pos.Uint64(0)
-		row.Due = pos.Time(8)
-		row.Failures = pos.Int(24)
+		dbDecodeTask(encoded, &row)
 	}
 	return row, ok
 }
@@ -827,7 +880,7 @@ func dbLookaheadTask(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -836,7 +889,7 @@ func dbLookaheadTask(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBTaskTable) Insert(row Task) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartTask(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftTask(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTask(&row, auto)
 	}
@@ -854,7 +907,8 @@ func (t DBTaskTable) InsertMany(rows []Task) ([]string, error) {
 //
 //go:noinline
 func (t DBTaskTable) Upsert(row Task) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartTask(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Page))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftTask(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTask(&row, auto)
 	}
@@ -865,7 +919,8 @@ func (t DBTaskTable) Upsert(row Task) (key string, err error) {
 //
 //go:noinline
 func (t DBTaskTable) Update(row Task) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartTask(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Page))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftTask(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -890,7 +945,8 @@ func (t DBTaskTable) Delete(key string) error {
 //
 //go:noinline
 func (t DBTaskTable) UpdateIf(row Task) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartTask(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Page))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftTask(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -1254,10 +1310,19 @@ func dbDecodeTask(encoded string, row *Task) {
 }
 
 //go:noinline
-func dbStartTask(table *impl.Table, row *Task) *impl.Workspace {
+func dbDraftTask(table *impl.Table, row *Task) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(32 + impl.StrSize(row.Page)); ok {
+		pos = pos.SetStr(0, row.Page)
+		pos.SetUint64(0, row.Rev)
+		ok = pos.SetTime(8, row.Due, table) && ok
+		pos.SetUint64(24, uint64(row.Failures))
+		if ok {
+			return draft, nil
+		}
+	}
 	w := table.StartRow()
 	dbEncodeTask(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfTask(row *Task, auto uint64) string {
@@ -1303,11 +1368,32 @@ var (
 //
 //go:noinline
 func (t DBBookmarkView) Get(key uint8) (row Bookmark, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key)<<56)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint8(0)
+			row.Revision = pos.Uint64(1)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Bookmark{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint8(0)
-		row.Revision = pos.Uint64(1)
+		dbDecodeBookmark(encoded, &row)
 	}
 	return row, ok
 }
@@ -1369,7 +1455,7 @@ func dbLookaheadBookmark(table *impl.Table, keys []uint8) {
 //
 //go:noinline
 func (t DBBookmarkTable) Insert(row Bookmark) (key uint8, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartBookmark(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftBookmark(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfBookmark(&row, auto)
 	}
@@ -1387,7 +1473,8 @@ func (t DBBookmarkTable) InsertMany(rows []Bookmark) ([]uint8, error) {
 //
 //go:noinline
 func (t DBBookmarkTable) Upsert(row Bookmark) (key uint8, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartBookmark(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<56))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftBookmark(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfBookmark(&row, auto)
 	}
@@ -1398,7 +1485,8 @@ func (t DBBookmarkTable) Upsert(row Bookmark) (key uint8, err error) {
 //
 //go:noinline
 func (t DBBookmarkTable) Update(row Bookmark) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartBookmark(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<56))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftBookmark(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1687,10 +1775,15 @@ func dbDecodeBookmark(encoded string, row *Bookmark) {
 }
 
 //go:noinline
-func dbStartBookmark(table *impl.Table, row *Bookmark) *impl.Workspace {
+func dbDraftBookmark(table *impl.Table, row *Bookmark) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(9); ok {
+		pos.SetUint8(0, row.ID)
+		pos.SetUint64(1, row.Revision)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeBookmark(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfBookmark(row *Bookmark, auto uint64) uint8 {

@@ -12,7 +12,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -276,13 +276,34 @@ var (
 //
 //go:noinline
 func (t DBAccountView) Get(key uint64) (row Account, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Email, pos = pos.Str(8)
+			row.Team, pos = pos.Str(0)
+			row.Balance = pos.Int(0)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Account{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Email, pos = pos.Str(8)
-		row.Team, pos = pos.Str(0)
-		row.Balance = pos.Int(0)
+		dbDecodeAccount(encoded, &row)
 	}
 	return row, ok
 }
@@ -374,7 +395,7 @@ func dbLookaheadAccount(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBAccountTable) Insert(row Account) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartAccount(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftAccount(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfAccount(&row, auto)
 	}
@@ -392,7 +413,8 @@ func (t DBAccountTable) InsertMany(rows []Account) ([]uint64, error) {
 //
 //go:noinline
 func (t DBAccountTable) Upsert(row Account) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartAccount(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftAccount(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfAccount(&row, auto)
 	}
@@ -403,7 +425,8 @@ func (t DBAccountTable) Upsert(row Account) (key uint64, err error) {
 //
 //go:noinline
 func (t DBAccountTable) Update(row Account) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartAccount(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftAccount(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -780,10 +803,17 @@ func dbDecodeAccount(encoded string, row *Account) {
 }
 
 //go:noinline
-func dbStartAccount(table *impl.Table, row *Account) *impl.Workspace {
+func dbDraftAccount(table *impl.Table, row *Account) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(16 + impl.StrSize(row.Email) + impl.StrSize(row.Team)); ok {
+		pos.SetUint64(0, row.ID)
+		pos = pos.SetStr(8, row.Email)
+		pos = pos.SetStr(0, row.Team)
+		pos.SetUint64(0, uint64(row.Balance))
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeAccount(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfAccount(row *Account, auto uint64) uint64 {
@@ -929,7 +959,7 @@ func dbLookaheadOrder(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBOrderTable) Insert(row Order) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -947,7 +977,8 @@ func (t DBOrderTable) InsertMany(rows []Order) ([]uint64, error) {
 //
 //go:noinline
 func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -958,7 +989,8 @@ func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
 //
 //go:noinline
 func (t DBOrderTable) Update(row Order) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1568,10 +1600,10 @@ func dbDecodeOrder(encoded string, row *Order) {
 }
 
 //go:noinline
-func dbStartOrder(table *impl.Table, row *Order) *impl.Workspace {
+func dbDraftOrder(table *impl.Table, row *Order) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeOrder(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfOrder(row *Order, auto uint64) uint64 {
@@ -1624,12 +1656,34 @@ var (
 //
 //go:noinline
 func (t DBDocView) Get(key string) (row Doc, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key) {
+			hash = impl.HashShort(hash, key)
+		} else {
+			hash = impl.HashText(hash, key)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID, pos = pos.Str(0)
+			row.Rev = pos.Uint64(0)
+			row.Text = pos.LastStr(8)
+			if ok = (impl.IsShort(key) && impl.SameShort(row.ID, key) || row.ID == key); ok {
+				return row, ok
+			}
+			row = Doc{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID, pos = pos.Str(0)
-		row.Rev = pos.Uint64(0)
-		row.Text = pos.LastStr(8)
+		dbDecodeDoc(encoded, &row)
 	}
 	return row, ok
 }
@@ -1697,7 +1751,7 @@ func dbLookaheadDoc(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -1706,7 +1760,7 @@ func dbLookaheadDoc(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBDocTable) Insert(row Doc) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftDoc(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfDoc(&row, auto)
 	}
@@ -1724,7 +1778,8 @@ func (t DBDocTable) InsertMany(rows []Doc) ([]string, error) {
 //
 //go:noinline
 func (t DBDocTable) Upsert(row Doc) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftDoc(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfDoc(&row, auto)
 	}
@@ -1735,7 +1790,8 @@ func (t DBDocTable) Upsert(row Doc) (key string, err error) {
 //
 //go:noinline
 func (t DBDocTable) Update(row Doc) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftDoc(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1760,7 +1816,8 @@ func (t DBDocTable) Delete(key string) error {
 //
 //go:noinline
 func (t DBDocTable) UpdateIf(row Doc) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.ID))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftDoc(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -2067,10 +2124,16 @@ func dbDecodeDoc(encoded string, row *Doc) {
 }
 
 //go:noinline
-func dbStartDoc(table *impl.Table, row *Doc) *impl.Workspace {
+func dbDraftDoc(table *impl.Table, row *Doc) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(8 + impl.StrSize(row.ID) + impl.StrSize(row.Text)); ok {
+		pos = pos.SetStr(0, row.ID)
+		pos.SetUint64(0, row.Rev)
+		pos.SetLastStr(8, row.Text)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeDoc(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfDoc(row *Doc, auto uint64) string {
@@ -2117,11 +2180,33 @@ var (
 //
 //go:noinline
 func (t DBSessionView) Get(key string) (row Session, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key) {
+			hash = impl.HashShort(hash, key)
+		} else {
+			hash = impl.HashText(hash, key)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Token, pos = pos.Str(0)
+			row.LastSeen = pos.Time(0)
+			if ok = (impl.IsShort(key) && impl.SameShort(row.Token, key) || row.Token == key); ok {
+				return row, ok
+			}
+			row = Session{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Token, pos = pos.Str(0)
-		row.LastSeen = pos.Time(0)
+		dbDecodeSession(encoded, &row)
 	}
 	return row, ok
 }
@@ -2181,7 +2266,7 @@ func dbLookaheadSession(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -2190,7 +2275,7 @@ func dbLookaheadSession(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBSessionTable) Insert(row Session) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartSession(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftSession(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSession(&row, auto)
 	}
@@ -2208,7 +2293,8 @@ func (t DBSessionTable) InsertMany(rows []Session) ([]string, error) {
 //
 //go:noinline
 func (t DBSessionTable) Upsert(row Session) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartSession(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Token))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftSession(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSession(&row, auto)
 	}
@@ -2219,7 +2305,8 @@ func (t DBSessionTable) Upsert(row Session) (key string, err error) {
 //
 //go:noinline
 func (t DBSessionTable) Update(row Session) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartSession(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Token))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftSession(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2587,10 +2674,17 @@ func dbDecodeSession(encoded string, row *Session) {
 }
 
 //go:noinline
-func dbStartSession(table *impl.Table, row *Session) *impl.Workspace {
+func dbDraftSession(table *impl.Table, row *Session) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(16 + impl.StrSize(row.Token)); ok {
+		pos = pos.SetStr(0, row.Token)
+		ok = pos.SetTime(0, row.LastSeen, table) && ok
+		if ok {
+			return draft, nil
+		}
+	}
 	w := table.StartRow()
 	dbEncodeSession(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfSession(row *Session, auto uint64) string {
@@ -2729,7 +2823,7 @@ func dbLookaheadNote(table *impl.Table, keys []int64) {
 //
 //go:noinline
 func (t DBNoteTable) Insert(row Note) (key int64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartNote(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftNote(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNote(&row, auto)
 	}
@@ -2747,7 +2841,8 @@ func (t DBNoteTable) InsertMany(rows []Note) ([]int64, error) {
 //
 //go:noinline
 func (t DBNoteTable) Upsert(row Note) (key int64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartNote(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftNote(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNote(&row, auto)
 	}
@@ -2758,7 +2853,8 @@ func (t DBNoteTable) Upsert(row Note) (key int64, err error) {
 //
 //go:noinline
 func (t DBNoteTable) Update(row Note) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartNote(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftNote(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -3345,10 +3441,10 @@ func dbDecodeNote(encoded string, row *Note) {
 }
 
 //go:noinline
-func dbStartNote(table *impl.Table, row *Note) *impl.Workspace {
+func dbDraftNote(table *impl.Table, row *Note) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeNote(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfNote(row *Note, auto uint64) int64 {
@@ -3482,7 +3578,7 @@ func dbLookaheadEvent(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t DBEventTable) Insert(row Event) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartEvent(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftEvent(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEvent(&row, auto)
 	}
@@ -3500,7 +3596,8 @@ func (t DBEventTable) InsertMany(rows []Event) ([]int, error) {
 //
 //go:noinline
 func (t DBEventTable) Upsert(row Event) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartEvent(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftEvent(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEvent(&row, auto)
 	}
@@ -3511,7 +3608,8 @@ func (t DBEventTable) Upsert(row Event) (key int, err error) {
 //
 //go:noinline
 func (t DBEventTable) Update(row Event) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartEvent(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftEvent(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -3919,10 +4017,10 @@ func dbDecodeEvent(encoded string, row *Event) {
 }
 
 //go:noinline
-func dbStartEvent(table *impl.Table, row *Event) *impl.Workspace {
+func dbDraftEvent(table *impl.Table, row *Event) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeEvent(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfEvent(row *Event, auto uint64) int {

@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -236,14 +236,35 @@ var (
 //
 //go:noinline
 func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Symbol, pos = pos.Str(8)
+			row.Side = Side(pos.Bool(0))
+			row.Price = pos.Int64(1)
+			row.Quantity = pos.Int64(9)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Order{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Symbol, pos = pos.Str(8)
-		row.Side = Side(pos.Bool(0))
-		row.Price = pos.Int64(1)
-		row.Quantity = pos.Int64(9)
+		dbDecodeOrder(encoded, &row)
 	}
 	return row, ok
 }
@@ -313,7 +334,7 @@ func dbLookaheadOrder(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBOrderTable) Insert(row Order) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -331,7 +352,8 @@ func (t DBOrderTable) InsertMany(rows []Order) ([]uint64, error) {
 //
 //go:noinline
 func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -342,7 +364,8 @@ func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
 //
 //go:noinline
 func (t DBOrderTable) Update(row Order) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -848,10 +871,18 @@ func dbDecodeOrder(encoded string, row *Order) {
 }
 
 //go:noinline
-func dbStartOrder(table *impl.Table, row *Order) *impl.Workspace {
+func dbDraftOrder(table *impl.Table, row *Order) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(25 + impl.StrSize(row.Symbol)); ok {
+		pos.SetUint64(0, row.ID)
+		pos = pos.SetStr(8, row.Symbol)
+		pos.SetBool(0, bool(row.Side))
+		pos.SetUint64(1, uint64(row.Price))
+		pos.SetUint64(9, uint64(row.Quantity))
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeOrder(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfOrder(row *Order, auto uint64) uint64 {
@@ -901,15 +932,36 @@ var (
 //
 //go:noinline
 func (t DBFillView) Get(key uint64) (row Fill, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Symbol, pos = pos.Str(8)
+			row.BuyOrder = pos.Uint64(0)
+			row.SellOrder = pos.Uint64(8)
+			row.Price = pos.Int64(16)
+			row.Quantity = pos.Int64(24)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Fill{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Symbol, pos = pos.Str(8)
-		row.BuyOrder = pos.Uint64(0)
-		row.SellOrder = pos.Uint64(8)
-		row.Price = pos.Int64(16)
-		row.Quantity = pos.Int64(24)
+		dbDecodeFill(encoded, &row)
 	}
 	return row, ok
 }
@@ -979,7 +1031,7 @@ func dbLookaheadFill(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBFillTable) Insert(row Fill) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartFill(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftFill(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfFill(&row, auto)
 	}
@@ -997,7 +1049,8 @@ func (t DBFillTable) InsertMany(rows []Fill) ([]uint64, error) {
 //
 //go:noinline
 func (t DBFillTable) Upsert(row Fill) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartFill(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftFill(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfFill(&row, auto)
 	}
@@ -1008,7 +1061,8 @@ func (t DBFillTable) Upsert(row Fill) (key uint64, err error) {
 //
 //go:noinline
 func (t DBFillTable) Update(row Fill) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartFill(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftFill(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1385,10 +1439,19 @@ func dbDecodeFill(encoded string, row *Fill) {
 }
 
 //go:noinline
-func dbStartFill(table *impl.Table, row *Fill) *impl.Workspace {
+func dbDraftFill(table *impl.Table, row *Fill) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(40 + impl.StrSize(row.Symbol)); ok {
+		pos.SetUint64(0, row.ID)
+		pos = pos.SetStr(8, row.Symbol)
+		pos.SetUint64(0, row.BuyOrder)
+		pos.SetUint64(8, row.SellOrder)
+		pos.SetUint64(16, uint64(row.Price))
+		pos.SetUint64(24, uint64(row.Quantity))
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeFill(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfFill(row *Fill, auto uint64) uint64 {

@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -373,7 +373,7 @@ func dbLookaheadJob(table *impl.Table, keys []JobKey) {
 //
 //go:noinline
 func (t DBJobTable) Insert(row Job) (key JobKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartJob(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftJob(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfJob(&row, auto)
 	}
@@ -391,7 +391,8 @@ func (t DBJobTable) InsertMany(rows []Job) ([]JobKey, error) {
 //
 //go:noinline
 func (t DBJobTable) Upsert(row Job) (key JobKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartJob(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashText(0, row.Namespace), row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftJob(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfJob(&row, auto)
 	}
@@ -402,7 +403,8 @@ func (t DBJobTable) Upsert(row Job) (key JobKey, err error) {
 //
 //go:noinline
 func (t DBJobTable) Update(row Job) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartJob(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashText(0, row.Namespace), row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftJob(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -932,10 +934,10 @@ func dbDecodeJob(encoded string, row *Job) {
 }
 
 //go:noinline
-func dbStartJob(table *impl.Table, row *Job) *impl.Workspace {
+func dbDraftJob(table *impl.Table, row *Job) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeJob(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfJob(row *Job, auto uint64) JobKey {
@@ -1063,7 +1065,7 @@ func dbLookaheadRoute(table *impl.Table, keys []netip.Prefix) {
 //
 //go:noinline
 func (t DBRouteTable) Insert(row Route) (key netip.Prefix, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartRoute(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftRoute(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfRoute(&row, auto)
 	}
@@ -1081,7 +1083,7 @@ func (t DBRouteTable) InsertMany(rows []Route) ([]netip.Prefix, error) {
 //
 //go:noinline
 func (t DBRouteTable) Upsert(row Route) (key netip.Prefix, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartRoute(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftRoute(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfRoute(&row, auto)
 	}
@@ -1092,7 +1094,7 @@ func (t DBRouteTable) Upsert(row Route) (key netip.Prefix, err error) {
 //
 //go:noinline
 func (t DBRouteTable) Update(row Route) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartRoute(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftRoute(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1117,7 +1119,7 @@ func (t DBRouteTable) Delete(key netip.Prefix) error {
 //
 //go:noinline
 func (t DBRouteTable) UpdateIf(row Route) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartRoute(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftRoute(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -1485,10 +1487,10 @@ func dbDecodeRoute(encoded string, row *Route) {
 }
 
 //go:noinline
-func dbStartRoute(table *impl.Table, row *Route) *impl.Workspace {
+func dbDraftRoute(table *impl.Table, row *Route) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeRoute(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfRoute(row *Route, auto uint64) netip.Prefix {
@@ -1637,7 +1639,7 @@ func dbLookaheadPod(table *impl.Table, keys []PodKey) {
 //
 //go:noinline
 func (t DBPodTable) Insert(row Pod) (key PodKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPod(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftPod(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPod(&row, auto)
 	}
@@ -1655,7 +1657,8 @@ func (t DBPodTable) InsertMany(rows []Pod) ([]PodKey, error) {
 //
 //go:noinline
 func (t DBPodTable) Upsert(row Pod) (key PodKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPod(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashText(0, row.Namespace), row.Name))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftPod(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPod(&row, auto)
 	}
@@ -1666,7 +1669,8 @@ func (t DBPodTable) Upsert(row Pod) (key PodKey, err error) {
 //
 //go:noinline
 func (t DBPodTable) Update(row Pod) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartPod(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashText(0, row.Namespace), row.Name))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftPod(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2071,10 +2075,10 @@ func dbDecodePod(encoded string, row *Pod) {
 }
 
 //go:noinline
-func dbStartPod(table *impl.Table, row *Pod) *impl.Workspace {
+func dbDraftPod(table *impl.Table, row *Pod) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodePod(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfPod(row *Pod, auto uint64) PodKey {

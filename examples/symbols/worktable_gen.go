@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -316,7 +316,7 @@ func dbLookaheadSymbol(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t DBSymbolTable) Insert(row Symbol) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartSymbol(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftSymbol(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSymbol(&row, auto)
 	}
@@ -334,7 +334,8 @@ func (t DBSymbolTable) InsertMany(rows []Symbol) ([]uint32, error) {
 //
 //go:noinline
 func (t DBSymbolTable) Upsert(row Symbol) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartSymbol(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftSymbol(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSymbol(&row, auto)
 	}
@@ -345,7 +346,8 @@ func (t DBSymbolTable) Upsert(row Symbol) (key uint32, err error) {
 //
 //go:noinline
 func (t DBSymbolTable) Update(row Symbol) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartSymbol(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftSymbol(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -743,10 +745,10 @@ func dbDecodeSymbol(encoded string, row *Symbol) {
 }
 
 //go:noinline
-func dbStartSymbol(table *impl.Table, row *Symbol) *impl.Workspace {
+func dbDraftSymbol(table *impl.Table, row *Symbol) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeSymbol(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfSymbol(row *Symbol, auto uint64) uint32 {
@@ -795,11 +797,33 @@ var (
 //
 //go:noinline
 func (t DBSourceView) Get(key string) (row Source, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key) {
+			hash = impl.HashShort(hash, key)
+		} else {
+			hash = impl.HashText(hash, key)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Root, pos = pos.Str(0)
+			pos.Raw(0, row.Fingerprint[:])
+			if ok = (impl.IsShort(key) && impl.SameShort(row.Root, key) || row.Root == key); ok {
+				return row, ok
+			}
+			row = Source{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Root, pos = pos.Str(0)
-		pos.Raw(0, row.Fingerprint[:])
+		dbDecodeSource(encoded, &row)
 	}
 	return row, ok
 }
@@ -852,7 +876,7 @@ func dbLookaheadSource(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -861,7 +885,7 @@ func dbLookaheadSource(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBSourceTable) Insert(row Source) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartSource(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftSource(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSource(&row, auto)
 	}
@@ -879,7 +903,8 @@ func (t DBSourceTable) InsertMany(rows []Source) ([]string, error) {
 //
 //go:noinline
 func (t DBSourceTable) Upsert(row Source) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartSource(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Root))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftSource(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSource(&row, auto)
 	}
@@ -890,7 +915,8 @@ func (t DBSourceTable) Upsert(row Source) (key string, err error) {
 //
 //go:noinline
 func (t DBSourceTable) Update(row Source) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartSource(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Root))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftSource(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1189,10 +1215,15 @@ func dbDecodeSource(encoded string, row *Source) {
 }
 
 //go:noinline
-func dbStartSource(table *impl.Table, row *Source) *impl.Workspace {
+func dbDraftSource(table *impl.Table, row *Source) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(32 + impl.StrSize(row.Root)); ok {
+		pos = pos.SetStr(0, row.Root)
+		pos.SetRaw(0, row.Fingerprint[:])
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeSource(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfSource(row *Source, auto uint64) string {

@@ -217,7 +217,7 @@ func TestATransactionThatRewritesARowHoldsAboutOneRow(t *testing.T) {
 	const size = 64 << 10
 	// The padding lies behind the last field, where no key is made from it.
 	put := func(tx items, it item) error {
-		_, err := tx.Put(new(Scratch), it.encode()+string(make([]byte, size)), Upsert)
+		_, err := tx.Put(DraftOf(it.encode()+string(make([]byte, size))), Upsert)
 		return err
 	}
 	heap := func() int {

@@ -78,7 +78,7 @@ func (db *DB) attempt(ctx context.Context, fn func(Scope) (bool, error)) (*waite
 	w := &waiter{wake: make(chan struct{}), reads: reads, interests: make([]interest, len(reads)), doubts: doubts}
 	// It listens first and compares second. A commit since the view is then either in the later
 	// snapshot, or finds the interests.
-	w.eachUnderLanes(func(i int, l *tableListeners) { w.interests[i] = l.add(&reads[i], listener{waiter: w}) })
+	w.eachUnderLanes(func(i int, l *tableListeners) { w.interests[i] = l.add(&reads[i], w) })
 	if anyOutdated(reads) && w.woken.CompareAndSwap(false, true) {
 		close(w.wake)
 	}

@@ -255,7 +255,7 @@ func (c *Cursor) merge(dead []deadEntry) {
 		c.endBatch([]byte(dead[len(dead)-1].Key), false)
 	}
 	takeDead := func() {
-		if r := dead[0].Value; c.atEveryEntry() || c.comesAt(r.version, dead[0].Key) {
+		if r := dead[0].Value.(*retained); c.atEveryEntry() || c.comesAt(r.version, dead[0].Key) {
 			c.take(r.link, r.version)
 		}
 		dead = dead[1:]

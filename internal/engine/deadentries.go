@@ -22,11 +22,12 @@ type deadEntries struct {
 	lastMove atomic.Uint64
 
 	mu   sync.RWMutex
-	tree epochtree.Tree[*retained]
+	tree epochtree.Tree
 	_    [cacheLine]byte
 }
 
-type deadEntry = epochtree.Item[*retained]
+// The Value of a deadEntry is a *retained.
+type deadEntry = epochtree.Item
 
 // The flags of a retained version settle the race between a writer that adds its dead entries and a snapshot
 // that drops it: whichever comes second removes them.
@@ -116,7 +117,7 @@ func (c *contents) dropDeadEntries(dropped []*retained, oldest uint64) {
 		d.mu.Lock()
 		gone := d.tree.End() <= oldest
 		if gone {
-			d.tree = epochtree.Tree[*retained]{}
+			d.tree = epochtree.Tree{}
 		}
 		d.mu.Unlock()
 		for j := 0; j < len(dropped) && !gone; j++ {
@@ -144,7 +145,7 @@ func (snap *snapshot) findDead(index int, key string) *retained {
 	}
 	var one [1]deadEntry
 	if found := snap.appendDead(one[:0], index, keyRange(key), 1); len(found) > 0 {
-		return found[0].Value
+		return found[0].Value.(*retained)
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ func newBytePairs(t *testing.T) (*DB, Handle) {
 
 func insertPairs(h Handle, rows ...string) error {
 	for _, row := range rows {
-		if _, err := h.Put(new(Scratch), row, Insert); err != nil {
+		if _, err := h.Put(DraftOf(row), Insert); err != nil {
 			return err
 		}
 	}

@@ -155,7 +155,7 @@ func (t *Table) watch(spans ...Span) (*snapshot, *watcher) {
 	if f == nil {
 		f = &feed{name: string(name)}
 		for _, r := range reads {
-			f.interests = append(f.interests, l.add(&r, listener{feed: f}))
+			f.interests = append(f.interests, l.add(&r, f))
 		}
 		if l.feeds == nil {
 			l.feeds = map[string]*feed{}

@@ -167,10 +167,8 @@ func update(db *DB, fn func(tx items) error) error {
 func word(value uint64) keyplan.Arg { return keyplan.Arg{Word: value} }
 
 func (h items) write(mode Mode, rows ...item) error {
-	s := borrowScratch()
-	defer s.giveBack()
 	for _, it := range rows {
-		if _, err := h.Put(s, it.encode(), mode); err != nil {
+		if _, err := h.Put(DraftOf(it.encode()), mode); err != nil {
 			return err
 		}
 	}

@@ -19,8 +19,8 @@ type gaps struct {
 	bySpan map[string]*gaps
 }
 
-// A gap is one of the ranges. Its value is that step.
-type gap = interval.Node[uint64]
+// A gap is one of the ranges. Its value is that step, a uint64.
+type gap = interval.Node
 
 // sharedGaps is the gaps of a snapshot, by index. They hold for good, since a snapshot never changes.
 type sharedGaps struct {
@@ -32,13 +32,13 @@ type sharedGaps struct {
 // anything can be left.
 func (g *gaps) skip(r *artfork.Range, step uint64) bool {
 	if !r.Desc {
-		if known := g.ranges.LastFrom(r.Low, true); known != nil && known.High > r.Low && known.Value <= step {
+		if known := g.ranges.LastFrom(r.Low, true); known != nil && known.High > r.Low && known.Value.(uint64) <= step {
 			r.Low = known.High
 		}
 		return r.Low < upperEnd(r.High)
 	}
 	end := upperEnd(r.High)
-	if known := g.ranges.LastFrom(end, false); known != nil && known.High >= end && known.Value <= step {
+	if known := g.ranges.LastFrom(end, false); known != nil && known.High >= end && known.Value.(uint64) <= step {
 		r.High = known.Low
 		return r.Low < known.Low
 	}

@@ -22,12 +22,19 @@ type Handle struct {
 	view   *view
 	tx     *Tx
 	anchor *anchor
+	live   uint64 // liveBit if there is neither a view nor a transaction, and otherwise 0
 	latest bool
 }
 
+const liveBit = everyEpoch + 1
+
 // Handle returns the table with the given number.
 func (s Scope) Handle(number int) Handle {
-	return Handle{table: s.db.tables[number], view: s.view, tx: s.tx, anchor: s.anchor, latest: s.latest}
+	h := Handle{table: s.db.tables[number], view: s.view, tx: s.tx, anchor: s.anchor, latest: s.latest}
+	if s.view == nil && s.tx == nil {
+		h.live = liveBit
+	}
+	return h
 }
 
 // Table returns the table behind h.
@@ -124,36 +131,45 @@ func (h *Handle) Revision() uint64 {
 	return h.totals().revision
 }
 
-// Put writes a copy of row. With IfRevision, the row says which revision it expects.
-func (h *Handle) Put(s *Scratch, row string, mode Mode) (Written, error) {
+// Put writes a row. With IfRevision, the row says which revision it expects.
+func (h *Handle) Put(row Draft, mode Mode) (Written, error) {
 	want := expectation{mode: mode}
 	if mode == IfRevision {
 		if err := h.table.needsRevision("UpdateIf"); err != nil {
 			return Written{}, err
 		}
-		want.revision = h.table.revisionOf(row)
+		want.revision = h.table.revisionOf(row.version.row())
 	}
-	return h.put(s, row, &want)
+	return h.put(row.version, &want)
 }
 
 // PutVerbatim is Put for a row that keeps its revision, and its automatic key even if that is zero. The
 // table's counters rise to cover it. It needs a handle from Transact.
-func (h *Handle) PutVerbatim(s *Scratch, row string, mode Mode) error {
-	_, err := h.put(s, row, &expectation{mode: mode, verbatim: true})
+func (h *Handle) PutVerbatim(row Draft, mode Mode) error {
+	_, err := h.put(row.version, &expectation{mode: mode, verbatim: true})
 	return err
 }
 
-func (h *Handle) put(s *Scratch, row string, want *expectation) (Written, error) {
-	switch {
-	case h.tx != nil:
-		return h.putInTransaction(s, row, want)
-	case want.mode == Insert:
-		return h.table.put(s, row, nil, want)
+func (h *Handle) put(v *version, want *expectation) (written Written, err error) {
+	t, done := h.table, false
+	if t.plan.Carrier != nil {
+		v = t.versionOf(v.row())
+	} else if h.tx == nil && want.mode != Insert {
+		if written.Revision, done, err = t.replace(v, want); done {
+			return written, err
+		}
 	}
-	return h.table.replace(s, row, want)
+	s := borrowScratch()
+	if h.tx != nil {
+		written, err = h.putInTransaction(s, v, want)
+	} else {
+		written, err = t.put(s, v, want)
+	}
+	s.giveBack()
+	return written, err
 }
 
-func (h *Handle) putInTransaction(s *Scratch, row string, want *expectation) (written Written, err error) {
+func (h *Handle) putInTransaction(s *Scratch, v *version, want *expectation) (written Written, err error) {
 	h.tx.lock()
 	defer h.unlock()
 	w, err := h.tx.use(h.table)
@@ -161,7 +177,7 @@ func (h *Handle) putInTransaction(s *Scratch, row string, want *expectation) (wr
 		return Written{}, err
 	}
 	err = w.operate(s, func() error {
-		if written, err = w.put(s, h.table.versionOf(row), want); err != nil {
+		if written, err = w.put(s, v, want); err != nil {
 			return err
 		}
 		return w.checkUnique(s, 0, 1)

@@ -164,15 +164,19 @@ func (x *keyPlan) withHash(key string) hashedKey {
 }
 
 // hashOfRow is hash for the key of a row. It gives any number if that is invalid.
-func (x *keyPlan) hashOfRow(buffer *keyBuffer, row string) uint64 {
-	if x.form == integerKey {
+func (x *keyPlan) hashOfRow(row string) (hash uint64) {
+	switch x.form {
+	case integerKey:
 		return x.hashInteger(x.integer(row))
+	case textKey:
+		return hashtable.Text(x.text(row))
 	}
-	key, _, err := x.onlyKey(buffer, row)
-	if err != nil {
-		return 0
+	s := borrowScratch()
+	if key, _, err := x.onlyKey(&s.primary, row); err == nil {
+		hash = x.hash(key)
 	}
-	return x.hash(key)
+	s.giveBack()
+	return hash
 }
 
 // hashParts gives the hash that generated code works out from the fields of a compoundKey, without making the key.

@@ -19,18 +19,15 @@ type tableListeners struct {
 	feedsMu sync.Mutex // guards what is inside the feeds
 }
 
-// A listener is a feed or a waiter.
-type listener struct {
-	feed   *feed
-	waiter *waiter
-}
+// A listener is a *feed or a *waiter.
+type listener = any
 
-type interests = listeners.Set[listener]
+type interests = listeners.Set
 
 // An interest is one range that a listener has filed.
 type interest struct {
 	set   *interests
-	entry *listeners.Entry[listener]
+	entry *listeners.Entry
 }
 
 // add needs every lane.
@@ -59,15 +56,15 @@ func (l *tableListeners) match(s *Scratch, commit *tableCommit) (watched bool) {
 		}
 		touch := func(who listener) (done bool) {
 			pause(onListener)
-			if who.waiter != nil {
-				who.waiter.wakeWith(s)
+			if w, ok := who.(*waiter); ok {
+				w.wakeWith(s)
 				return true
 			}
 			if !watched {
 				watched = true
 				l.feedsMu.Lock()
 			}
-			who.feed.setAside(s, versionChange{change.before, change.after})
+			who.(*feed).setAside(s, versionChange{change.before, change.after})
 			return false
 		}
 		if l.counting.Len() > 0 && (change.before == nil || change.after == nil) {

@@ -84,7 +84,7 @@ func (h *Handle) modifyOnce(s *Scratch, key string, change Changer, held *claim)
 	if err := t.checkSameKey(s, basis, row); err != nil {
 		return err
 	}
-	_, err = h.put(s, row, &expectation{mode: Update, basis: basis, claim: held})
+	_, err = h.put(newVersion(row), &expectation{mode: Update, basis: basis, claim: held})
 	return err
 }
 

@@ -53,7 +53,7 @@ func TestDeletingMembersThatGroupsHaveDroppedIsLinear(t *testing.T) {
 		var all []uint16
 		for n := range members {
 			all = append(all, uint16(n+1))
-			_, err := itemsOf(db.Live(), 0).Put(new(Scratch), string([]byte{byte(n + 1), byte((n + 1) >> 8)}), Insert)
+			_, err := itemsOf(db.Live(), 0).Put(DraftOf(string([]byte{byte(n + 1), byte((n + 1) >> 8)})), Insert)
 			must(t, err)
 		}
 		setMembers := func(h items, members []uint16) (err error) {
@@ -132,7 +132,7 @@ func TestPointerToZeroRefersToNothingInAnEntryOfAnOldFormat(t *testing.T) {
 				if row == "" {
 					return itemsOf(s, table).remove(0)
 				}
-				_, err = itemsOf(s, table).Put(new(Scratch), row, Insert)
+				_, err = itemsOf(s, table).Put(DraftOf(row), Insert)
 				return err
 			})
 		})

@@ -30,6 +30,10 @@ type expectation struct {
 	reserved uint64 // the automatic key that the writer took, and gives back if it is refused
 }
 
+func (want *expectation) takesAnyRow() bool {
+	return (want.mode == Update || want.mode == Upsert) && want.basis == ""
+}
+
 // unconditionally is for the deletes of a query or a cascade, which cannot be refused row by row.
 var unconditionally = &expectation{mode: Upsert}
 

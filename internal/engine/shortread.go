@@ -23,7 +23,7 @@ import (
 // while a transaction is being published, or while a function of Await runs, which may be the one that reads.
 func (t *Table) direct() bool { return t.detours.Load() == 0 }
 
-func (h *Handle) isLive() bool { return h.view == nil && h.tx == nil }
+func (h *Handle) isLive() bool { return h.live != 0 }
 
 // seesInScope reports whether a view or a transaction sees a version that was current a moment ago.
 func (h *Handle) seesInScope(link uint32, v *version) bool {

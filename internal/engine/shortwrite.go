@@ -6,31 +6,45 @@ import "github.com/worktable/worktable/internal/prefetch"
 // It takes the first link that the hash table has for its row, as a point read does, and under the stripe compares
 // the two versions. Whatever else it meets, it has changed nothing yet, and goes the long way, in write.go.
 
-// replace is put for a write that may find a row.
-func (t *Table) replace(s *Scratch, row string, want *expectation) (Written, error) {
-	hash, c := t.primary.hashOfRow(&s.primary, row), t.contents.Load()
+// Expect starts to fetch the row that a write with the hash of a primary key would replace. It is only a hint.
+func (h *Handle) Expect(hash uint64) {
+	c := h.table.contents.Load()
+	place := c.indexes[0].hashed.Place(hash)
+	if matches := place.Match(hash); matches != 0 {
+		prefetch.Object(c.current.load(place.Link(matches, hash)))
+	}
+}
+
+// replace is put for a write that may find a row. It is not done if the write has to go the long way.
+func (t *Table) replace(after *version, want *expectation) (revision uint64, done bool, err error) {
+	row := after.row()
+	if t.keysUseRevision || t.plan.Table.Auto && t.wantsAutoKey(row, want) {
+		return 0, false, nil
+	}
+	hash, c := t.primary.hashOfRow(row), t.contents.Load()
 	place := c.indexes[0].hashed.Place(hash)
 	link := place.Link(place.Match(hash), hash)
-	change := rowChange{before: c.current.load(link), link: link}
-	prefetch.Object(change.before) // the wait overlaps all up to the comparison
-	if change.before == nil || t.keysUseRevision || t.plan.Carrier != nil {
-		return t.put(s, row, nil, want)
+	change := rowChange{before: c.current.load(link), after: after, link: link}
+	if change.before == nil {
+		return 0, false, nil
 	}
-	change.after = newVersion(row)
 	stripe := &t.primary.stripes[stripeNumber(hash)]
-	if t.wantsAutoKey(row, want) || !c.lockIfCurrent(stripe, &change) {
-		return t.put(s, row, change.after, want)
+	if !c.lockIfCurrent(stripe, &change) {
+		return 0, false, nil
 	}
-	if !t.plan.SameKeyFields(change.before.row(), row) || !t.mayReplace(want, change.before) {
+	if !t.plan.SameKeyFields(change.before.row(), row) || !want.takesAnyRow() && !t.mayReplace(want, change.before) {
 		stripe.Unlock()
-		return t.put(s, row, change.after, want)
+		return 0, false, nil
 	}
 	if !c.publishUnnoticed(&change) {
-		s.change[0] = change
-		return c.commitAndUnlock(s, stripe)
+		revision, err = c.commitAndUnlock(change, stripe)
+		return revision, true, err
 	}
 	stripe.Unlock()
-	return Written{}, t.db.settle(roundFor(t.group), nil)
+	if round := roundFor(t.group); round != 0 {
+		err = t.db.settle(round, nil)
+	}
+	return 0, true, err
 }
 
 // lockIfCurrent takes a stripe and passes the gate, unless the version that a change replaces has gone, or the
@@ -69,15 +83,17 @@ func (c *contents) publishUnnoticed(change *rowChange) bool {
 	return unnoticed
 }
 
-// commitAndUnlock takes s.change through steps 5 and 7.
-func (c *contents) commitAndUnlock(s *Scratch, stripe *stripe) (Written, error) {
+// commitAndUnlock takes a change through steps 5 and 7.
+func (c *contents) commitAndUnlock(change rowChange, stripe *stripe) (revision uint64, err error) {
+	s := borrowScratch()
+	s.change[0] = change
 	t, commit := c.table, tableCommit{contents: c, changes: s.change[:]}
 	t.noteUse()
-	err := t.commitStaged(s, &commit)
-	stripe.Unlock()
-	if err != nil {
-		return Written{}, t.db.settle(roundFor(t.group), err)
+	err = t.commitStaged(s, &commit)
+	if stripe.Unlock(); err == nil {
+		t.announce(s, &commit)
+		revision = commit.revision
 	}
-	t.announce(s, &commit)
-	return Written{Revision: commit.revision}, t.db.settle(roundFor(t.group), nil)
+	s.giveBack()
+	return revision, t.db.settle(roundFor(t.group), err)
 }

@@ -60,7 +60,7 @@ type shownState struct {
 }
 
 // everyEpoch is the shownEpoch of a table that is not held back.
-const everyEpoch = math.MaxUint64
+const everyEpoch = math.MaxInt64
 
 // holdBackStoredTables starts the protocol, before the first write. A table in memory is held back with
 // the stored ones that references tie it to, or readers could see its row without the target.

@@ -95,7 +95,6 @@ func BenchmarkPrivateWrites(b *testing.B) {
 			}
 			for _, scope := range []string{"transaction", "fork"} {
 				b.Run(fmt.Sprintf("%d of %s in a %s", writes, kind, scope), func(b *testing.B) {
-					var s Scratch
 					for b.Loop() {
 						var (
 							tx  Scope
@@ -108,7 +107,7 @@ func BenchmarkPrivateWrites(b *testing.B) {
 						}
 						h := tx.Handle(0)
 						for i := 0; i < writes && err == nil; i++ {
-							_, err = h.Put(&s, encoded[i], Upsert)
+							_, err = h.Put(DraftOf(encoded[i]), Upsert)
 						}
 						check(b, err)
 						tx.Rollback()

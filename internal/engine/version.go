@@ -10,7 +10,7 @@ import (
 // A version is one state of a row: a header and the encoded row in a single allocation that holds
 // no pointers, so the garbage collector never looks inside.
 //
-// The casts below are sound because newVersion allocates at least a whole header, aligned as every
+// The casts below are sound because blankVersion allocates at least a whole header, aligned as every
 // allocation of 16 bytes or more is, and because the row's bytes never change once a string of them
 // has left the writer.
 type version struct {
@@ -21,12 +21,28 @@ type version struct {
 
 const rowOffset = int(unsafe.Offsetof(version{}.first))
 
-func newVersion(row string) *version {
-	memory := make([]byte, max(rowOffset+len(row), int(unsafe.Sizeof(version{}))))
-	copy(memory[rowOffset:], row)
-	v := (*version)(unsafe.Pointer(unsafe.SliceData(memory)))
-	v.size = uint32(len(row))
+func blankVersion(size int) *version {
+	v := (*version)(unsafe.Pointer(unsafe.SliceData(make([]byte, max(rowOffset+size, int(unsafe.Sizeof(version{})))))))
+	v.size = uint32(size)
 	return v
+}
+
+func newVersion(row string) *version {
+	v := blankVersion(len(row))
+	copy(v.bytes(), row)
+	return v
+}
+
+// A Draft is a row on its way into a table, in the memory in which it will stay. It can be put only once.
+type Draft struct{ version *version }
+
+// DraftOf copies an encoded row.
+func DraftOf(row string) Draft { return Draft{newVersion(row)} }
+
+// NewDraft returns one of a size, and its first byte, from which the caller encodes the row.
+func NewDraft(size int) (Draft, unsafe.Pointer) {
+	v := blankVersion(size)
+	return Draft{v}, unsafe.Pointer(&v.first)
 }
 
 // row returns the encoded row, or "" for no version. A row always has at least its key's bytes.
@@ -43,7 +59,7 @@ func (v *version) wordBefore(end int) uint64 {
 	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(v), rowOffset-8+end))[:])
 }
 
-// bytes is row for a function that wants a slice. Only patch may write to it.
+// bytes is row for a function that wants a slice. Only a version that no one else has seen may be written.
 func (v *version) bytes() []byte { return unsafe.Slice(&v.first[0], v.size) }
 
 // patch writes a little-endian number into a version that no one else has seen yet.

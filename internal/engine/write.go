@@ -4,20 +4,16 @@ package engine
 // key, so writes to different keys run at the same time. stage.go explains their steps, and shortwrite.go
 // has a short way.
 
-// put commits one row. A caller that has made its version already passes that too.
-func (t *Table) put(s *Scratch, row string, after *version, want *expectation) (Written, error) {
-	if t.wantsAutoKey(row, want) {
-		return t.putAuto(s, t.versionOf(row))
+// put commits one row.
+func (t *Table) put(s *Scratch, after *version, want *expectation) (Written, error) {
+	if t.wantsAutoKey(after.row(), want) {
+		return t.putAuto(s, after)
 	}
-	key, err := s.primaryKey(t, row)
+	key, err := s.primaryKey(t, after.row())
 	if err != nil {
 		return Written{}, err
 	}
-	hash := t.primary.hash(key)
-	if after == nil {
-		after = t.versionOf(row)
-	}
-	done, err := t.write(s, key, hash, after, want)
+	done, err := t.write(s, key, t.primary.hash(key), after, want)
 	return Written{Revision: done.revision}, t.settle(done, err)
 }
 

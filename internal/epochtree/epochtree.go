@@ -11,52 +11,52 @@ import (
 )
 
 // An Item is visible at the epochs from From up to To, which is left out. Key and To identify it.
-type Item[V any] struct {
+type Item struct {
 	Key      string
 	From, To uint64
-	Value    V
+	Value    any // no type parameter, since every package with tables would compile the tree again
 }
 
 // A Tree is empty as the zero value.
-type Tree[V any] struct {
-	root slot[V]
+type Tree struct {
+	root slot
 	len  int
 }
 
 // A slot holds an item in a leaf. In an inner node it holds a child, the interval that covers it, and a key and
 // order that no item of the child is below and that all items of earlier children are.
-type slot[V any] struct {
-	Item[V]
+type slot struct {
+	Item
 	order uint64 // among equal keys; the To of an item
-	child *node[V]
+	child *node
 }
 
-type node[V any] struct{ slots []slot[V] }
+type node struct{ slots []slot }
 
 const maxSlots = 32
 
 // Len returns the number of items.
-func (t *Tree[V]) Len() int { return t.len }
+func (t *Tree) Len() int { return t.len }
 
 // End returns the epoch from which no item is visible.
-func (t *Tree[V]) End() uint64 { return t.root.To }
+func (t *Tree) End() uint64 { return t.root.To }
 
 // through returns how many slots are at a key and order or below.
-func (n *node[V]) through(key string, order uint64) int {
+func (n *node) through(key string, order uint64) int {
 	return sort.Search(len(n.slots), func(i int) bool {
 		s := &n.slots[i]
 		return s.Key > key || s.Key == key && s.order > order
 	})
 }
 
-func (n *node[V]) isLeaf() bool { return len(n.slots) == 0 || n.slots[0].child == nil }
+func (n *node) isLeaf() bool { return len(n.slots) == 0 || n.slots[0].child == nil }
 
-func (n *node[V]) hasBefore(i int, key string, to uint64) bool {
+func (n *node) hasBefore(i int, key string, to uint64) bool {
 	return i > 0 && n.slots[i-1].order == to && n.slots[i-1].Key == key
 }
 
 // cover works out the interval of a slot with a child. It can only have shrunk.
-func (s *slot[V]) cover() {
+func (s *slot) cover() {
 	from, to := uint64(math.MaxUint64), uint64(0)
 	for i := 0; i < len(s.child.slots) && (from != s.From || to != s.To); i++ {
 		from, to = min(from, s.child.slots[i].From), max(to, s.child.slots[i].To)
@@ -65,9 +65,9 @@ func (s *slot[V]) cover() {
 }
 
 // Insert adds an item unless it is there, and reports whether it did.
-func (t *Tree[V]) Insert(item Item[V]) bool {
+func (t *Tree) Insert(item Item) bool {
 	if t.len == 0 {
-		t.root = slot[V]{Item: Item[V]{From: item.From}, child: new(node[V])}
+		t.root = slot{Item: Item{From: item.From}, child: new(node)}
 	}
 	if !t.root.insert(&item) {
 		return false
@@ -76,12 +76,12 @@ func (t *Tree[V]) Insert(item Item[V]) bool {
 	if len(t.root.child.slots) > maxSlots {
 		lower := t.root
 		upper := lower.split()
-		t.root.child = &node[V]{[]slot[V]{lower, upper}}
+		t.root.child = &node{[]slot{lower, upper}}
 	}
 	return true
 }
 
-func (s *slot[V]) insert(item *Item[V]) bool {
+func (s *slot) insert(item *Item) bool {
 	n := s.child
 	i := n.through(item.Key, item.To)
 	switch {
@@ -99,19 +99,19 @@ func (s *slot[V]) insert(item *Item[V]) bool {
 	case n.hasBefore(i, item.Key, item.To):
 		return false
 	default:
-		n.slots = slices.Insert(n.slots, i, slot[V]{Item: *item, order: item.To})
+		n.slots = slices.Insert(n.slots, i, slot{Item: *item, order: item.To})
 	}
 	s.From, s.To = min(s.From, item.From), max(s.To, item.To)
 	return true
 }
 
 // split moves the upper half of the child to a new one.
-func (s *slot[V]) split() (upper slot[V]) {
+func (s *slot) split() (upper slot) {
 	lower := s.child.slots[:len(s.child.slots)/2]
 	moved := s.child.slots[len(lower):]
 	upper.Key, upper.order, upper.From, upper.To = moved[0].Key, moved[0].order, s.From, s.To
 	// Keys often come in order, and then the upper half fills up while the lower one never grows again.
-	upper.child, s.child.slots = &node[V]{s.child.slots[:0]}, slices.Clone(lower)
+	upper.child, s.child.slots = &node{s.child.slots[:0]}, slices.Clone(lower)
 	upper.child.slots = slices.Delete(upper.child.slots[:len(lower)+len(moved)], 0, len(lower))
 	s.cover()
 	upper.cover()
@@ -119,12 +119,12 @@ func (s *slot[V]) split() (upper slot[V]) {
 }
 
 // Delete removes an item, if it is there.
-func (t *Tree[V]) Delete(key string, to uint64) {
+func (t *Tree) Delete(key string, to uint64) {
 	if t.len == 0 || !t.root.delete(key, to) {
 		return
 	}
 	if t.len--; t.len == 0 {
-		*t = Tree[V]{}
+		*t = Tree{}
 		return
 	}
 	for n := t.root.child; !n.isLeaf() && len(n.slots) == 1; n = t.root.child {
@@ -132,7 +132,7 @@ func (t *Tree[V]) Delete(key string, to uint64) {
 	}
 }
 
-func (s *slot[V]) delete(key string, to uint64) bool {
+func (s *slot) delete(key string, to uint64) bool {
 	n := s.child
 	i := n.through(key, to)
 	switch {
@@ -152,7 +152,7 @@ func (s *slot[V]) delete(key string, to uint64) bool {
 }
 
 // shrink drops child i if it is empty, or joins it with a neighbour if the two are small.
-func (n *node[V]) shrink(i int) {
+func (n *node) shrink(i int) {
 	if len(n.slots[i].child.slots) == 0 {
 		n.slots = slices.Delete(n.slots, i, i+1)
 		return
@@ -179,16 +179,16 @@ type Scan struct {
 }
 
 // Append adds the first items of a scan to out.
-func (t *Tree[V]) Append(out []Item[V], scan *Scan) []Item[V] {
+func (t *Tree) Append(out []Item, scan *Scan) []Item {
 	if !t.root.isVisible(scan.Epoch) {
 		return out
 	}
 	return t.root.child.append(out, scan, len(out)+scan.Limit)
 }
 
-func (s *slot[V]) isVisible(epoch uint64) bool { return s.From <= epoch && epoch < s.To }
+func (s *slot) isVisible(epoch uint64) bool { return s.From <= epoch && epoch < s.To }
 
-func (n *node[V]) append(out []Item[V], scan *Scan, limit int) []Item[V] {
+func (n *node) append(out []Item, scan *Scan, limit int) []Item {
 	scan.Visited++
 	// Every To is above 0, so these count the slots below a key.
 	first, end := n.through(scan.Low, 0), len(n.slots)

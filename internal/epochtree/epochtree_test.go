@@ -11,11 +11,11 @@ import (
 func TestScansAgreeWithASortedSlice(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	key := func() string { return fmt.Sprintf("%03d", rng.IntN(1000))[:rng.IntN(4)] }
-	order := func(a, b Item[int]) int { return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.To, b.To)) }
-	var tree Tree[int]
-	var model []Item[int]
+	order := func(a, b Item) int { return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.To, b.To)) }
+	var tree Tree
+	var model []Item
 	for step := range 60_000 {
-		item := Item[int]{Key: key(), From: rng.Uint64N(50), Value: step}
+		item := Item{Key: key(), From: rng.Uint64N(50), Value: step}
 		item.To = item.From + 1 + rng.Uint64N(5)
 		growing := step/10_000%2 == 0
 		if !growing && len(model) > 0 && rng.IntN(8) > 0 {
@@ -36,7 +36,7 @@ func TestScansAgreeWithASortedSlice(t *testing.T) {
 			continue
 		}
 		scan := Scan{Epoch: rng.Uint64N(55), Low: key(), High: key(), Desc: rng.IntN(2) == 0, Limit: 1 + rng.IntN(200)}
-		var want []Item[int]
+		var want []Item
 		var end uint64
 		for _, it := range model {
 			end = max(end, it.To)
@@ -56,14 +56,14 @@ func TestScansAgreeWithASortedSlice(t *testing.T) {
 
 func TestAScanLeapsOverOtherEpochs(t *testing.T) {
 	for _, items := range []int{3000, 30_000} {
-		var tree Tree[int]
+		var tree Tree
 		for i := range items {
 			epoch := uint64(1 + 2*(i%2))
 			if i == items-1 {
 				epoch = 2
 			}
 			if i < items/2 || epoch != 1 {
-				tree.Insert(Item[int]{Key: fmt.Sprintf("%d/%06d", epoch%3, i), From: epoch, To: epoch + 1})
+				tree.Insert(Item{Key: fmt.Sprintf("%d/%06d", epoch%3, i), From: epoch, To: epoch + 1})
 			}
 		}
 		scan := Scan{Epoch: 2, Limit: 10}

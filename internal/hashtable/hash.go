@@ -28,21 +28,14 @@ func Word(word uint64) uint64 { return mix(word, 0) }
 func Combine(before, next uint64) uint64 { return mix(next, before) }
 
 // Text returns the hash of a string.
-func Text(text string) uint64 {
-	if !FitsTwoWords(len(text)) {
-		return maphash.String(textSeed, text)
-	}
-	first, last := TwoWords(text)
-	return OfTwoWords(first, last, len(text))
-}
+func Text(text string) uint64 { return CombineText(0, text) }
 
 // CombineText is Combine for a string.
 func CombineText(before uint64, text string) uint64 {
 	if !FitsTwoWords(len(text)) {
 		return Combine(before, maphash.String(textSeed, text))
 	}
-	first, last := TwoWords(text)
-	return OfTwoWords(first, last+before, len(text))
+	return CombineShort(before, text)
 }
 
 // FitsTwoWords reports whether a string of a length is covered by its first 8 bytes and its last 8, as a UUID is.
@@ -50,10 +43,21 @@ func CombineText(before uint64, text string) uint64 {
 func FitsTwoWords(length int) bool { return uint(length-8) <= 8 }
 
 // TwoWords returns those bytes, as little-endian numbers. It checks no bounds, so the text must fit.
-func TwoWords(text string) (first, last uint64) {
-	start := unsafe.Pointer(unsafe.StringData(text))
-	return binary.LittleEndian.Uint64((*[8]byte)(start)[:]), binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(start, len(text)-8))[:])
+func TwoWords(text string) (first, last uint64) { return wordAt(text, 0), wordAt(text, len(text)-8) }
+
+func wordAt(text string, i int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(text)), i))[:])
 }
 
 // OfTwoWords is Text for such a string. Its words overlap unless it has 16 bytes, so the length has to count too.
 func OfTwoWords(first, last uint64, length int) uint64 { return mix(first, last+seed0*uint64(length)) }
+
+// CombineShort is CombineText for such a string.
+func CombineShort(before uint64, text string) uint64 {
+	return mix(wordAt(text, 0), wordAt(text, len(text)-8)+before+seed0*uint64(len(text)))
+}
+
+// SameShort is == for such a string b.
+func SameShort(a, b string) bool {
+	return len(a) == len(b) && wordAt(a, 0) == wordAt(b, 0) && wordAt(a, len(b)-8) == wordAt(b, len(b)-8)
+}

@@ -20,13 +20,13 @@ func (l *load) commit() error {
 		if err := l.checkUnchanged(db.Store()); err != nil {
 			return err
 		}
-		table, scratch := tx.Handle(0), new(engine.Scratch)
+		table := tx.Handle(0)
 		last := table.HighestRevision()
 		return l.eachNew("write", func(_ uint32, row string) error {
 			if l.keepsRevision(row, last) {
-				return table.PutVerbatim(scratch, row, engine.Upsert)
+				return table.PutVerbatim(engine.DraftOf(row), engine.Upsert)
 			}
-			_, err := table.Put(scratch, row, engine.Upsert) // check has found what may not be replaced
+			_, err := table.Put(engine.DraftOf(row), engine.Upsert) // check has found what may not be replaced
 			return err
 		})
 	})

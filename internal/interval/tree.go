@@ -10,30 +10,30 @@ import (
 
 // A Node is a range, and the root of a tree of ranges. The tree is a treap: ordered by Low, and a heap by
 // a random priority. An empty tree is nil.
-type Node[T any] struct {
+type Node struct {
 	Low, High string // High is left out
-	Value     T
+	Value     any // no type parameter, since every package with tables would compile the tree again
 
-	left, right *Node[T]
+	left, right *Node
 	// reach is the node with the greatest High at or below this one, or nil if all of those are retired.
-	reach    atomic.Pointer[Node[T]]
+	reach    atomic.Pointer[Node]
 	retired  atomic.Bool
 	tie      uint64 // orders equal lows
 	priority uint32
 }
 
-func (n *Node[T]) before(other *Node[T]) bool {
+func (n *Node) before(other *Node) bool {
 	return cmp.Or(strings.Compare(n.Low, other.Low), cmp.Compare(n.tie, other.tie)) < 0
 }
 
 // updateReach may run beside itself. Nodes are never put back in service, so a result that is out of date
 // reaches too far, which does no harm.
-func (n *Node[T]) updateReach() *Node[T] {
-	var reach *Node[T]
+func (n *Node) updateReach() *Node {
+	var reach *Node
 	if !n.retired.Load() {
 		reach = n
 	}
-	for _, child := range [...]*Node[T]{n.left, n.right} {
+	for _, child := range [...]*Node{n.left, n.right} {
 		if child == nil {
 			continue
 		}
@@ -46,14 +46,14 @@ func (n *Node[T]) updateReach() *Node[T] {
 }
 
 // With returns the tree with one more range.
-func (n *Node[T]) With(added *Node[T]) *Node[T] {
+func (n *Node) With(added *Node) *Node {
 	added.tie, added.priority = rand.Uint64(), rand.Uint32()
 	left, right := n.split(added)
 	return join(join(left, added.updateReach()), right)
 }
 
 // split parts the tree into what comes before at, and the rest.
-func (n *Node[T]) split(at *Node[T]) (left, right *Node[T]) {
+func (n *Node) split(at *Node) (left, right *Node) {
 	switch {
 	case n == nil:
 		return nil, nil
@@ -66,7 +66,7 @@ func (n *Node[T]) split(at *Node[T]) (left, right *Node[T]) {
 }
 
 // join makes one tree of two, of which all of the first comes before the second.
-func join[T any](left, right *Node[T]) *Node[T] {
+func join(left, right *Node) *Node {
 	switch {
 	case left == nil:
 		return right
@@ -81,7 +81,7 @@ func join[T any](left, right *Node[T]) *Node[T] {
 }
 
 // Without returns the tree less one of its nodes, which must not be added again.
-func (n *Node[T]) Without(gone *Node[T]) *Node[T] {
+func (n *Node) Without(gone *Node) *Node {
 	switch {
 	case n == gone:
 		return join(n.left, n.right)
@@ -95,10 +95,10 @@ func (n *Node[T]) Without(gone *Node[T]) *Node[T] {
 
 // Containing calls visit with the value of each range that has the key. If visit returns true the range is
 // retired: it stays in the tree, but costs later searches nothing. Searches may run at the same time.
-func (n *Node[T]) Containing(key string, visit func(T) (retire bool)) { n.search(key, visit) }
+func (n *Node) Containing(key string, visit func(any) (retire bool)) { n.search(key, visit) }
 
 // search reports whether it has retired any range.
-func (n *Node[T]) search(key string, visit func(T) bool) (changed bool) {
+func (n *Node) search(key string, visit func(any) bool) (changed bool) {
 	if n == nil {
 		return false
 	}
@@ -120,7 +120,7 @@ func (n *Node[T]) search(key string, visit func(T) bool) (changed bool) {
 }
 
 // LastFrom returns the last range that starts below key, or at it if orAt. It may be nil.
-func (n *Node[T]) LastFrom(key string, orAt bool) (last *Node[T]) {
+func (n *Node) LastFrom(key string, orAt bool) (last *Node) {
 	for n != nil {
 		if n.Low < key || orAt && n.Low == key {
 			last, n = n, n.right

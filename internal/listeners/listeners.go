@@ -14,11 +14,11 @@ import (
 // those are found by hashing, which costs a commit the same however many others there are.
 //
 // Calls of Containing may run at the same time, but not beside Add or Remove. The zero value is empty.
-type Set[T any] struct {
+type Set struct {
 	count          int
-	keys, prefixes map[string]*interval.Node[T]
+	keys, prefixes map[string]*interval.Node
 	lengths        []prefixLength
-	others         *interval.Node[T]
+	others         *interval.Node
 }
 
 type prefixLength struct{ length, count int }
@@ -27,8 +27,8 @@ type prefixLength struct{ length, count int }
 const mostLengths = 8
 
 // An Entry is a range in a Set.
-type Entry[T any] struct {
-	node   interval.Node[T]
+type Entry struct {
+	node   interval.Node
 	filing filing
 	bucket string // the key or prefix
 }
@@ -42,15 +42,15 @@ const (
 )
 
 // Len returns the number of ranges.
-func (s *Set[T]) Len() int { return s.count }
+func (s *Set) Len() int { return s.count }
 
 // Add files the keys from low up to high, which is left out. They lie within whole.
-func (s *Set[T]) Add(whole artfork.Range, low, high string, listener T) *Entry[T] {
+func (s *Set) Add(whole artfork.Range, low, high string, listener any) *Entry {
 	if s.count == 0 {
-		s.keys, s.prefixes = map[string]*interval.Node[T]{}, map[string]*interval.Node[T]{}
+		s.keys, s.prefixes = map[string]*interval.Node{}, map[string]*interval.Node{}
 	}
 	s.count++
-	e := &Entry[T]{node: interval.Node[T]{Low: low, High: high, Value: listener}, bucket: whole.Low}
+	e := &Entry{node: interval.Node{Low: low, High: high, Value: listener}, bucket: whole.Low}
 	switch {
 	case isOneKey(whole):
 		e.filing, s.keys[e.bucket] = underKey, s.keys[e.bucket].With(&e.node)
@@ -77,11 +77,11 @@ func isOnePrefix(r artfork.Range) bool {
 	return last >= 0 && len(r.High) == len(low) && r.High[:last] == low[:last] && r.High[last] == low[last]+1
 }
 
-func (s *Set[T]) findLength(length int) int {
+func (s *Set) findLength(length int) int {
 	return slices.IndexFunc(s.lengths, func(l prefixLength) bool { return l.length == length })
 }
 
-func (s *Set[T]) addLength(length int) bool {
+func (s *Set) addLength(length int) bool {
 	switch i := s.findLength(length); {
 	case i >= 0:
 		s.lengths[i].count++
@@ -94,11 +94,11 @@ func (s *Set[T]) addLength(length int) bool {
 }
 
 // Remove takes out a range that Add has returned.
-func (s *Set[T]) Remove(e *Entry[T]) {
+func (s *Set) Remove(e *Entry) {
 	s.count--
 	switch {
 	case s.count == 0: // maps do not shrink
-		*s = Set[T]{}
+		*s = Set{}
 	case e.filing == amongOthers:
 		s.others = s.others.Without(&e.node)
 	case e.filing == underKey:
@@ -112,7 +112,7 @@ func (s *Set[T]) Remove(e *Entry[T]) {
 	}
 }
 
-func (e *Entry[T]) leave(buckets map[string]*interval.Node[T]) {
+func (e *Entry) leave(buckets map[string]*interval.Node) {
 	if rest := buckets[e.bucket].Without(&e.node); rest != nil {
 		buckets[e.bucket] = rest
 	} else {
@@ -122,7 +122,7 @@ func (e *Entry[T]) leave(buckets map[string]*interval.Node[T]) {
 
 // Containing calls visit with the listener of each range that has the key. If visit returns true, the
 // listener has heard enough: later calls pass over that range at no cost, until it is removed.
-func (s *Set[T]) Containing(key string, visit func(listener T) (done bool)) {
+func (s *Set) Containing(key string, visit func(listener any) (done bool)) {
 	s.keys[key].Containing(key, visit)
 	for _, l := range s.lengths {
 		if l.length <= len(key) {

@@ -21,10 +21,10 @@ func TestASetFindsExactlyTheRangesThatHaveAKey(t *testing.T) {
 	type listener struct {
 		low, high string
 		done      bool
-		entry     *Entry[*listener]
+		entry     *Entry
 	}
 	rng := rand.New(rand.NewPCG(1, 2))
-	var set Set[*listener]
+	var set Set
 	var filed []*listener
 	for range 4000 {
 		if n := rng.IntN(len(filed) + 30); n < len(filed) {
@@ -47,7 +47,8 @@ func TestASetFindsExactlyTheRangesThatHaveAKey(t *testing.T) {
 				surplus[l]--
 			}
 		}
-		set.Containing(key, func(l *listener) bool {
+		set.Containing(key, func(who any) bool {
+			l := who.(*listener)
 			surplus[l]++
 			l.done = rng.IntN(4) == 0
 			return l.done

@@ -17,8 +17,14 @@ type ledger struct {
 	old      *rowcodec.Layout // of the stored rows, noting reads
 	suspects []suspect
 
-	// These are sets of *schema.Field. A migration may keep a Record, and read it on any goroutine.
-	read, held sync.Map
+	read, held fieldSet // a migration may keep a Record, and read it on any goroutine
+}
+
+// A fieldSet is a sync.Map with keys of *schema.Field. Behind an interface, its generic code is not compiled again in
+// every package with tables.
+type fieldSet interface {
+	Load(key any) (value any, ok bool)
+	Store(key, value any)
 }
 
 // A suspect is a stored field whose values may not carry over.
@@ -27,25 +33,25 @@ type suspect struct {
 	why string
 }
 
-func add(set *sync.Map, f *schema.Field) {
+func add(set fieldSet, f *schema.Field) {
 	if !has(set, f) {
 		set.Store(f, nil)
 	}
 }
 
-func has(set *sync.Map, f *schema.Field) bool {
+func has(set fieldSet, f *schema.Field) bool {
 	_, ok := set.Load(f)
 	return ok
 }
 
 func newLedger(stored *rowcodec.Layout) *ledger {
-	l := new(ledger)
-	l.old = stored.NotingReads(func(f *schema.Field) { add(&l.read, f) })
+	l := &ledger{read: new(sync.Map), held: new(sync.Map)}
+	l.old = stored.NotingReads(func(f *schema.Field) { add(l.read, f) })
 	return l
 }
 
 // holdsValue notes that some row has a value in a field that only the migration can save.
-func (l *ledger) holdsValue(f *schema.Field) { add(&l.held, f) }
+func (l *ledger) holdsValue(f *schema.Field) { add(l.held, f) }
 
 // note is holdsValue for a field, and each field inside it, that is not zero in a value.
 func (l *ledger) note(f *schema.Field, value string) {
@@ -105,8 +111,8 @@ func (c *Change) CheckUnread() error {
 	var checkInside func(typ *schema.Type, at place)
 	check = func(at place, why string) {
 		switch {
-		case !has(&s.ledger.held, at.field) || s.mayDrop(at):
-		case has(&s.ledger.read, at.field):
+		case !has(s.ledger.held, at.field) || s.mayDrop(at):
+		case has(s.ledger.read, at.field):
 			checkInside(at.field.Type, at)
 		default:
 			problems = append(problems, fmt.Sprintf("stored field %s %s, and the migration does not read it: take its values from old.Get, "+

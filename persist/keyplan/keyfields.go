@@ -35,15 +35,11 @@ func (p *Plan) compileKeyRuns() {
 // included. It may say no although they have.
 func (p *Plan) SameKeyFields(a, b string) bool {
 	for i := range p.keyRuns {
-		if !p.keyRuns[i].same(a, b) {
+		// The bytes of a value tell where it ends, so no other values start with those of a.
+		run := &p.keyRuns[i]
+		if !strings.HasPrefix(run.start.locate(b), run.start.locate(a[:run.end.offsetIn(a)])) {
 			return false
 		}
 	}
 	return len(p.keyRuns) > 0
-}
-
-// same relies on the bytes of a value to tell where it ends, so that no other values start with those of a.
-func (run *fieldRun) same(a, b string) bool {
-	a = a[:run.end.offsetIn(a)]
-	return strings.HasPrefix(run.start.locate(b), run.start.locate(a))
 }

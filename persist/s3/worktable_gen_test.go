@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -230,12 +230,33 @@ var (
 //
 //go:noinline
 func (t DBNoteView) Get(key uint64) (row Note, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Tag, pos = pos.Str(8)
+			row.Body = pos.LastStr(0)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Note{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Tag, pos = pos.Str(8)
-		row.Body = pos.LastStr(0)
+		dbDecodeNote(encoded, &row)
 	}
 	return row, ok
 }
@@ -305,7 +326,7 @@ func dbLookaheadNote(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBNoteTable) Insert(row Note) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartNote(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftNote(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNote(&row, auto)
 	}
@@ -323,7 +344,8 @@ func (t DBNoteTable) InsertMany(rows []Note) ([]uint64, error) {
 //
 //go:noinline
 func (t DBNoteTable) Upsert(row Note) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartNote(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftNote(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNote(&row, auto)
 	}
@@ -334,7 +356,8 @@ func (t DBNoteTable) Upsert(row Note) (key uint64, err error) {
 //
 //go:noinline
 func (t DBNoteTable) Update(row Note) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartNote(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftNote(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -705,10 +728,16 @@ func dbDecodeNote(encoded string, row *Note) {
 }
 
 //go:noinline
-func dbStartNote(table *impl.Table, row *Note) *impl.Workspace {
+func dbDraftNote(table *impl.Table, row *Note) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(8 + impl.StrSize(row.Tag) + impl.StrSize(row.Body)); ok {
+		pos.SetUint64(0, row.ID)
+		pos = pos.SetStr(8, row.Tag)
+		pos.SetLastStr(0, row.Body)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeNote(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfNote(row *Note, auto uint64) uint64 {

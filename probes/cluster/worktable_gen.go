@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -230,12 +230,33 @@ var (
 //
 //go:noinline
 func (t DBEventView) Get(key uint64) (row Event, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Source = pos.Int(8)
+			row.Text = pos.LastStr(16)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Event{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Source = pos.Int(8)
-		row.Text = pos.LastStr(16)
+		dbDecodeEvent(encoded, &row)
 	}
 	return row, ok
 }
@@ -305,7 +326,7 @@ func dbLookaheadEvent(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBEventTable) Insert(row Event) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartEvent(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftEvent(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEvent(&row, auto)
 	}
@@ -323,7 +344,8 @@ func (t DBEventTable) InsertMany(rows []Event) ([]uint64, error) {
 //
 //go:noinline
 func (t DBEventTable) Upsert(row Event) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartEvent(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftEvent(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEvent(&row, auto)
 	}
@@ -334,7 +356,8 @@ func (t DBEventTable) Upsert(row Event) (key uint64, err error) {
 //
 //go:noinline
 func (t DBEventTable) Update(row Event) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartEvent(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftEvent(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -695,10 +718,16 @@ func dbDecodeEvent(encoded string, row *Event) {
 }
 
 //go:noinline
-func dbStartEvent(table *impl.Table, row *Event) *impl.Workspace {
+func dbDraftEvent(table *impl.Table, row *Event) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(16 + impl.StrSize(row.Text)); ok {
+		pos.SetUint64(0, row.ID)
+		pos.SetUint64(8, uint64(row.Source))
+		pos.SetLastStr(16, row.Text)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeEvent(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfEvent(row *Event, auto uint64) uint64 {

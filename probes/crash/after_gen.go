@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // After holds the tables. It is safe for concurrent use.
 type After struct {
@@ -255,13 +255,35 @@ var (
 //
 //go:noinline
 func (t AfterCustomerView) Get(key string) (row Customer, ok bool) {
+	if probe2, open := impl.TableOf(t.afterTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key) {
+			hash = impl.HashShort(hash, key)
+		} else {
+			hash = impl.HashText(hash, key)
+		}
+		place := probe2.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe2.Lacks(0, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe2.Load(link); version != nil && (probe2.Shows(version) || probe2.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint32(0)
+			row.Name, pos = pos.Str(4)
+			row.Balance = pos.Int64(0)
+			row.Rev = pos.Uint64(8)
+			if ok = (impl.IsShort(key) && impl.SameShort(row.Name, key) || row.Name == key); ok {
+				return row, ok
+			}
+			row = Customer{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.afterTableRef).GetText(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint32(0)
-		row.Name, pos = pos.Str(4)
-		row.Balance = pos.Int64(0)
-		row.Rev = pos.Uint64(8)
+		afterDecodeCustomer(encoded, &row)
 	}
 	return row, ok
 }
@@ -270,13 +292,31 @@ func (t AfterCustomerView) Get(key string) (row Customer, ok bool) {
 //
 //go:noinline
 func (t AfterCustomerView) GetByID(id uint32) (row Customer, ok bool) {
+	if probe2, open := impl.TableOf(t.afterTableRef).Probe(); open {
+		var hash uint64
+		hash = impl.HashInteger(hash, uint64(id)<<32)
+		place := probe2.Place(1, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe2.Lacks(1, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe2.Load(link); version != nil && (probe2.Shows(version) || probe2.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint32(0)
+			row.Name, pos = pos.Str(4)
+			row.Balance = pos.Int64(0)
+			row.Rev = pos.Uint64(8)
+			if ok = row.ID == id; ok {
+				return row, ok
+			}
+			row = Customer{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.afterTableRef).GetInteger(1, uint64(id))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint32(0)
-		row.Name, pos = pos.Str(4)
-		row.Balance = pos.Int64(0)
-		row.Rev = pos.Uint64(8)
+		afterDecodeCustomer(encoded, &row)
 	}
 	return row, ok
 }
@@ -358,7 +398,7 @@ func afterLookaheadCustomer(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -367,7 +407,7 @@ func afterLookaheadCustomer(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t AfterCustomerTable) Insert(row Customer) (key string, err error) {
-	auto, err := impl.TableOf(t.afterTableRef).Insert(afterStartCustomer(impl.TableOf(t.afterTableRef), &row))
+	auto, err := impl.TableOf(t.afterTableRef).Insert(afterDraftCustomer(impl.TableOf(t.afterTableRef), &row))
 	if err == nil {
 		key = afterKeyOfCustomer(&row, auto)
 	}
@@ -385,7 +425,8 @@ func (t AfterCustomerTable) InsertMany(rows []Customer) ([]string, error) {
 //
 //go:noinline
 func (t AfterCustomerTable) Upsert(row Customer) (key string, err error) {
-	auto, err := impl.TableOf(t.afterTableRef).Upsert(afterStartCustomer(impl.TableOf(t.afterTableRef), &row))
+	impl.TableOf(t.afterTableRef).Expect(impl.HashText(0, row.Name))
+	auto, err := impl.TableOf(t.afterTableRef).Upsert(afterDraftCustomer(impl.TableOf(t.afterTableRef), &row))
 	if err == nil {
 		key = afterKeyOfCustomer(&row, auto)
 	}
@@ -396,7 +437,8 @@ func (t AfterCustomerTable) Upsert(row Customer) (key string, err error) {
 //
 //go:noinline
 func (t AfterCustomerTable) Update(row Customer) error {
-	return impl.TableOf(t.afterTableRef).Update(afterStartCustomer(impl.TableOf(t.afterTableRef), &row))
+	impl.TableOf(t.afterTableRef).Expect(impl.HashText(0, row.Name))
+	return impl.TableOf(t.afterTableRef).Update(afterDraftCustomer(impl.TableOf(t.afterTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -421,7 +463,8 @@ func (t AfterCustomerTable) Delete(key string) error {
 //
 //go:noinline
 func (t AfterCustomerTable) UpdateIf(row Customer) (uint64, error) {
-	return impl.TableOf(t.afterTableRef).UpdateIf(afterStartCustomer(impl.TableOf(t.afterTableRef), &row))
+	impl.TableOf(t.afterTableRef).Expect(impl.HashText(0, row.Name))
+	return impl.TableOf(t.afterTableRef).UpdateIf(afterDraftCustomer(impl.TableOf(t.afterTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -860,10 +903,17 @@ func afterDecodeCustomer(encoded string, row *Customer) {
 }
 
 //go:noinline
-func afterStartCustomer(table *impl.Table, row *Customer) *impl.Workspace {
+func afterDraftCustomer(table *impl.Table, row *Customer) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(20 + impl.StrSize(row.Name)); ok {
+		pos.SetUint32(0, row.ID)
+		pos = pos.SetStr(4, row.Name)
+		pos.SetUint64(0, uint64(row.Balance))
+		pos.SetUint64(8, row.Rev)
+		return draft, nil
+	}
 	w := table.StartRow()
 	afterEncodeCustomer(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func afterKeyOfCustomer(row *Customer, auto uint64) string {
@@ -910,13 +960,34 @@ var (
 //
 //go:noinline
 func (t AfterPaymentView) Get(key uint64) (row Payment, ok bool) {
+	if probe2, open := impl.TableOf(t.afterTableRef).Probe(); open {
+		link, found := probe2.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe2.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe2.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe2.Load(link); version != nil && (probe2.Shows(version) || probe2.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Key = pos.Uint64(0)
+			row.From = pos.Uint32(8)
+			row.To = pos.Uint32(12)
+			row.Amount = pos.Int64(16)
+			if ok = row.Key == key; ok {
+				return row, ok
+			}
+			row = Payment{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.afterTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Key = pos.Uint64(0)
-		row.From = pos.Uint32(8)
-		row.To = pos.Uint32(12)
-		row.Amount = pos.Int64(16)
+		afterDecodePayment(encoded, &row)
 	}
 	return row, ok
 }
@@ -985,7 +1056,7 @@ func afterLookaheadPayment(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t AfterPaymentTable) Insert(row Payment) (key uint64, err error) {
-	auto, err := impl.TableOf(t.afterTableRef).Insert(afterStartPayment(impl.TableOf(t.afterTableRef), &row))
+	auto, err := impl.TableOf(t.afterTableRef).Insert(afterDraftPayment(impl.TableOf(t.afterTableRef), &row))
 	if err == nil {
 		key = afterKeyOfPayment(&row, auto)
 	}
@@ -1003,7 +1074,8 @@ func (t AfterPaymentTable) InsertMany(rows []Payment) ([]uint64, error) {
 //
 //go:noinline
 func (t AfterPaymentTable) Upsert(row Payment) (key uint64, err error) {
-	auto, err := impl.TableOf(t.afterTableRef).Upsert(afterStartPayment(impl.TableOf(t.afterTableRef), &row))
+	impl.TableOf(t.afterTableRef).Expect(impl.HashInteger(0, row.Key))
+	auto, err := impl.TableOf(t.afterTableRef).Upsert(afterDraftPayment(impl.TableOf(t.afterTableRef), &row))
 	if err == nil {
 		key = afterKeyOfPayment(&row, auto)
 	}
@@ -1014,7 +1086,8 @@ func (t AfterPaymentTable) Upsert(row Payment) (key uint64, err error) {
 //
 //go:noinline
 func (t AfterPaymentTable) Update(row Payment) error {
-	return impl.TableOf(t.afterTableRef).Update(afterStartPayment(impl.TableOf(t.afterTableRef), &row))
+	impl.TableOf(t.afterTableRef).Expect(impl.HashInteger(0, row.Key))
+	return impl.TableOf(t.afterTableRef).Update(afterDraftPayment(impl.TableOf(t.afterTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1375,10 +1448,17 @@ func afterDecodePayment(encoded string, row *Payment) {
 }
 
 //go:noinline
-func afterStartPayment(table *impl.Table, row *Payment) *impl.Workspace {
+func afterDraftPayment(table *impl.Table, row *Payment) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(24); ok {
+		pos.SetUint64(0, row.Key)
+		pos.SetUint32(8, row.From)
+		pos.SetUint32(12, row.To)
+		pos.SetUint64(16, uint64(row.Amount))
+		return draft, nil
+	}
 	w := table.StartRow()
 	afterEncodePayment(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func afterKeyOfPayment(row *Payment, auto uint64) uint64 {

@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // Before holds the tables. It is safe for concurrent use.
 type Before struct {
@@ -261,13 +261,34 @@ var (
 //
 //go:noinline
 func (t BeforeAccountView) Get(key uint32) (row Account, ok bool) {
+	if probe2, open := impl.TableOf(t.beforeTableRef).Probe(); open {
+		link, found := probe2.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key)<<32)
+			place := probe2.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe2.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe2.Load(link); version != nil && (probe2.Shows(version) || probe2.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint32(0)
+			row.Name, pos = pos.Str(4)
+			row.Balance = pos.Int64(0)
+			row.Rev = pos.Uint64(8)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Account{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.beforeTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint32(0)
-		row.Name, pos = pos.Str(4)
-		row.Balance = pos.Int64(0)
-		row.Rev = pos.Uint64(8)
+		beforeDecodeAccount(encoded, &row)
 	}
 	return row, ok
 }
@@ -276,13 +297,35 @@ func (t BeforeAccountView) Get(key uint32) (row Account, ok bool) {
 //
 //go:noinline
 func (t BeforeAccountView) GetByName(name string) (row Account, ok bool) {
+	if probe2, open := impl.TableOf(t.beforeTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(name) {
+			hash = impl.HashShort(hash, name)
+		} else {
+			hash = impl.HashText(hash, name)
+		}
+		place := probe2.Place(1, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe2.Lacks(1, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe2.Load(link); version != nil && (probe2.Shows(version) || probe2.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint32(0)
+			row.Name, pos = pos.Str(4)
+			row.Balance = pos.Int64(0)
+			row.Rev = pos.Uint64(8)
+			if ok = (impl.IsShort(name) && impl.SameShort(row.Name, name) || row.Name == name); ok {
+				return row, ok
+			}
+			row = Account{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.beforeTableRef).GetText(1, name)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint32(0)
-		row.Name, pos = pos.Str(4)
-		row.Balance = pos.Int64(0)
-		row.Rev = pos.Uint64(8)
+		beforeDecodeAccount(encoded, &row)
 	}
 	return row, ok
 }
@@ -373,7 +416,7 @@ func beforeLookaheadAccount(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t BeforeAccountTable) Insert(row Account) (key uint32, err error) {
-	auto, err := impl.TableOf(t.beforeTableRef).Insert(beforeStartAccount(impl.TableOf(t.beforeTableRef), &row))
+	auto, err := impl.TableOf(t.beforeTableRef).Insert(beforeDraftAccount(impl.TableOf(t.beforeTableRef), &row))
 	if err == nil {
 		key = beforeKeyOfAccount(&row, auto)
 	}
@@ -391,7 +434,8 @@ func (t BeforeAccountTable) InsertMany(rows []Account) ([]uint32, error) {
 //
 //go:noinline
 func (t BeforeAccountTable) Upsert(row Account) (key uint32, err error) {
-	auto, err := impl.TableOf(t.beforeTableRef).Upsert(beforeStartAccount(impl.TableOf(t.beforeTableRef), &row))
+	impl.TableOf(t.beforeTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.beforeTableRef).Upsert(beforeDraftAccount(impl.TableOf(t.beforeTableRef), &row))
 	if err == nil {
 		key = beforeKeyOfAccount(&row, auto)
 	}
@@ -402,7 +446,8 @@ func (t BeforeAccountTable) Upsert(row Account) (key uint32, err error) {
 //
 //go:noinline
 func (t BeforeAccountTable) Update(row Account) error {
-	return impl.TableOf(t.beforeTableRef).Update(beforeStartAccount(impl.TableOf(t.beforeTableRef), &row))
+	impl.TableOf(t.beforeTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.beforeTableRef).Update(beforeDraftAccount(impl.TableOf(t.beforeTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -427,7 +472,8 @@ func (t BeforeAccountTable) Delete(key uint32) error {
 //
 //go:noinline
 func (t BeforeAccountTable) UpdateIf(row Account) (uint64, error) {
-	return impl.TableOf(t.beforeTableRef).UpdateIf(beforeStartAccount(impl.TableOf(t.beforeTableRef), &row))
+	impl.TableOf(t.beforeTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.beforeTableRef).UpdateIf(beforeDraftAccount(impl.TableOf(t.beforeTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -866,10 +912,17 @@ func beforeDecodeAccount(encoded string, row *Account) {
 }
 
 //go:noinline
-func beforeStartAccount(table *impl.Table, row *Account) *impl.Workspace {
+func beforeDraftAccount(table *impl.Table, row *Account) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(20 + impl.StrSize(row.Name)); ok {
+		pos.SetUint32(0, row.ID)
+		pos = pos.SetStr(4, row.Name)
+		pos.SetUint64(0, uint64(row.Balance))
+		pos.SetUint64(8, row.Rev)
+		return draft, nil
+	}
 	w := table.StartRow()
 	beforeEncodeAccount(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func beforeKeyOfAccount(row *Account, auto uint64) uint32 {
@@ -916,13 +969,34 @@ var (
 //
 //go:noinline
 func (t BeforeTransferView) Get(key uint64) (row Transfer, ok bool) {
+	if probe2, open := impl.TableOf(t.beforeTableRef).Probe(); open {
+		link, found := probe2.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe2.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe2.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe2.Load(link); version != nil && (probe2.Shows(version) || probe2.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Key = pos.Uint64(0)
+			row.From = pos.Uint32(8)
+			row.To = pos.Uint32(12)
+			row.Amount = pos.Int64(16)
+			if ok = row.Key == key; ok {
+				return row, ok
+			}
+			row = Transfer{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.beforeTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Key = pos.Uint64(0)
-		row.From = pos.Uint32(8)
-		row.To = pos.Uint32(12)
-		row.Amount = pos.Int64(16)
+		beforeDecodeTransfer(encoded, &row)
 	}
 	return row, ok
 }
@@ -991,7 +1065,7 @@ func beforeLookaheadTransfer(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t BeforeTransferTable) Insert(row Transfer) (key uint64, err error) {
-	auto, err := impl.TableOf(t.beforeTableRef).Insert(beforeStartTransfer(impl.TableOf(t.beforeTableRef), &row))
+	auto, err := impl.TableOf(t.beforeTableRef).Insert(beforeDraftTransfer(impl.TableOf(t.beforeTableRef), &row))
 	if err == nil {
 		key = beforeKeyOfTransfer(&row, auto)
 	}
@@ -1009,7 +1083,8 @@ func (t BeforeTransferTable) InsertMany(rows []Transfer) ([]uint64, error) {
 //
 //go:noinline
 func (t BeforeTransferTable) Upsert(row Transfer) (key uint64, err error) {
-	auto, err := impl.TableOf(t.beforeTableRef).Upsert(beforeStartTransfer(impl.TableOf(t.beforeTableRef), &row))
+	impl.TableOf(t.beforeTableRef).Expect(impl.HashInteger(0, row.Key))
+	auto, err := impl.TableOf(t.beforeTableRef).Upsert(beforeDraftTransfer(impl.TableOf(t.beforeTableRef), &row))
 	if err == nil {
 		key = beforeKeyOfTransfer(&row, auto)
 	}
@@ -1020,7 +1095,8 @@ func (t BeforeTransferTable) Upsert(row Transfer) (key uint64, err error) {
 //
 //go:noinline
 func (t BeforeTransferTable) Update(row Transfer) error {
-	return impl.TableOf(t.beforeTableRef).Update(beforeStartTransfer(impl.TableOf(t.beforeTableRef), &row))
+	impl.TableOf(t.beforeTableRef).Expect(impl.HashInteger(0, row.Key))
+	return impl.TableOf(t.beforeTableRef).Update(beforeDraftTransfer(impl.TableOf(t.beforeTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1381,10 +1457,17 @@ func beforeDecodeTransfer(encoded string, row *Transfer) {
 }
 
 //go:noinline
-func beforeStartTransfer(table *impl.Table, row *Transfer) *impl.Workspace {
+func beforeDraftTransfer(table *impl.Table, row *Transfer) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(24); ok {
+		pos.SetUint64(0, row.Key)
+		pos.SetUint32(8, row.From)
+		pos.SetUint32(12, row.To)
+		pos.SetUint64(16, uint64(row.Amount))
+		return draft, nil
+	}
 	w := table.StartRow()
 	beforeEncodeTransfer(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func beforeKeyOfTransfer(row *Transfer, auto uint64) uint64 {
@@ -1430,10 +1513,31 @@ var (
 //
 //go:noinline
 func (t BeforeAuditView) Get(key uint32) (row Audit, ok bool) {
+	if probe2, open := impl.TableOf(t.beforeTableRef).Probe(); open {
+		link, found := probe2.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key)<<32)
+			place := probe2.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe2.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe2.Load(link); version != nil && (probe2.Shows(version) || probe2.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint32(0)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Audit{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.beforeTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint32(0)
+		beforeDecodeAudit(encoded, &row)
 	}
 	return row, ok
 }
@@ -1496,7 +1600,7 @@ func beforeLookaheadAudit(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t BeforeAuditTable) Insert(row Audit) (key uint32, err error) {
-	auto, err := impl.TableOf(t.beforeTableRef).Insert(beforeStartAudit(impl.TableOf(t.beforeTableRef), &row))
+	auto, err := impl.TableOf(t.beforeTableRef).Insert(beforeDraftAudit(impl.TableOf(t.beforeTableRef), &row))
 	if err == nil {
 		key = beforeKeyOfAudit(&row, auto)
 	}
@@ -1514,7 +1618,8 @@ func (t BeforeAuditTable) InsertMany(rows []Audit) ([]uint32, error) {
 //
 //go:noinline
 func (t BeforeAuditTable) Upsert(row Audit) (key uint32, err error) {
-	auto, err := impl.TableOf(t.beforeTableRef).Upsert(beforeStartAudit(impl.TableOf(t.beforeTableRef), &row))
+	impl.TableOf(t.beforeTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.beforeTableRef).Upsert(beforeDraftAudit(impl.TableOf(t.beforeTableRef), &row))
 	if err == nil {
 		key = beforeKeyOfAudit(&row, auto)
 	}
@@ -1525,7 +1630,8 @@ func (t BeforeAuditTable) Upsert(row Audit) (key uint32, err error) {
 //
 //go:noinline
 func (t BeforeAuditTable) Update(row Audit) error {
-	return impl.TableOf(t.beforeTableRef).Update(beforeStartAudit(impl.TableOf(t.beforeTableRef), &row))
+	impl.TableOf(t.beforeTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.beforeTableRef).Update(beforeDraftAudit(impl.TableOf(t.beforeTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1811,10 +1917,14 @@ func beforeDecodeAudit(encoded string, row *Audit) {
 }
 
 //go:noinline
-func beforeStartAudit(table *impl.Table, row *Audit) *impl.Workspace {
+func beforeDraftAudit(table *impl.Table, row *Audit) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(4); ok {
+		pos.SetUint32(0, row.ID)
+		return draft, nil
+	}
 	w := table.StartRow()
 	beforeEncodeAudit(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func beforeKeyOfAudit(row *Audit, auto uint64) uint32 {

@@ -32,6 +32,18 @@ func HashInteger(before, v uint64) uint64 { return hashtable.Combine(before, v) 
 // HashText is HashInteger for a string.
 func HashText(before uint64, v string) uint64 { return hashtable.CombineText(before, v) }
 
+// IsShort reports whether HashShort and SameShort, which make no call, can take a string.
+func IsShort(v string) bool { return hashtable.FitsTwoWords(len(v)) }
+
+// HashShort is HashText for such a string.
+func HashShort(before uint64, v string) uint64 { return hashtable.CombineShort(before, v) }
+
+// SameShort is == for such a key.
+func SameShort(field, key string) bool { return hashtable.SameShort(field, key) }
+
+// TextOf returns the bytes of a key as a string.
+func TextOf(v []byte) string { return borrow.String(v) }
+
 // HashBytes is HashInteger for an array of bytes.
 func HashBytes(before uint64, v []byte) uint64 { return HashText(before, borrow.String(v)) }
 

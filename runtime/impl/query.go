@@ -17,6 +17,8 @@ type Query = engine.Seal
 //
 // The cast is sound because generated code gives a P that points to a struct of nothing but an embedded Query. That
 // struct is no type parameter, since the compiler would then make all its methods once more.
+//
+//go:noinline
 func As[P engine.Sealed](q *engine.Query) P {
 	seal := q.Seal()
 	return *(*P)(unsafe.Pointer(&seal))

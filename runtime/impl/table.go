@@ -49,44 +49,36 @@ func (t *Table) By(index int) *engine.Query {
 	return q.Next()
 }
 
-// StartRow returns a workspace to encode a row in. Insert, Upsert, Update or UpdateIf then takes it back.
-func (t *Table) StartRow() *Workspace {
-	w := borrowWorkspace()
-	w.startRow(t.handle.Table().Replicated())
-	return w
-}
-
-func (t *Table) put(w *Workspace, mode engine.Mode) (written engine.Written, err error) {
-	encoded, err := w.finishRow(t.row)
-	if err == nil {
-		written, err = t.handle.Put(&w.scratch, encoded, mode)
-	}
-	w.giveBack()
-	return written, err
-}
-
-// Insert adds a row, and returns the automatic key that it was given, or 0.
-func (t *Table) Insert(w *Workspace) (auto uint64, err error) {
-	written, err := t.put(w, engine.Insert)
+// Insert adds a row, and returns the automatic key that it was given, or 0. Like the other writes, it takes the
+// results of Table.FinishRow.
+func (t *Table) Insert(row Draft, refusal error) (auto uint64, err error) {
+	written, err := t.put(row, refusal, engine.Insert)
 	return written.AutoKey, err
 }
 
 // Upsert adds or replaces a row, and returns what Insert does.
-func (t *Table) Upsert(w *Workspace) (auto uint64, err error) {
-	written, err := t.put(w, engine.Upsert)
+func (t *Table) Upsert(row Draft, refusal error) (auto uint64, err error) {
+	written, err := t.put(row, refusal, engine.Upsert)
 	return written.AutoKey, err
 }
 
 // Update replaces a row.
-func (t *Table) Update(w *Workspace) error {
-	_, err := t.put(w, engine.Update)
+func (t *Table) Update(row Draft, refusal error) error {
+	_, err := t.put(row, refusal, engine.Update)
 	return err
 }
 
 // UpdateIf replaces a row that still has the revision in the new one, and returns its next revision.
-func (t *Table) UpdateIf(w *Workspace) (uint64, error) {
-	written, err := t.put(w, engine.IfRevision)
+func (t *Table) UpdateIf(row Draft, refusal error) (uint64, error) {
+	written, err := t.put(row, refusal, engine.IfRevision)
 	return written.Revision, err
+}
+
+func (t *Table) put(row Draft, refusal error, mode engine.Mode) (engine.Written, error) {
+	if refusal != nil {
+		return engine.Written{}, refusal
+	}
+	return t.handle.Put(row, mode)
 }
 
 // InsertMany adds all the rows or none. keyOf gives the key of a row from what Insert would have returned.

@@ -9,15 +9,22 @@ import (
 // Time writes the instant and zone of v.
 func (e *Encoder) Time(v time.Time) {
 	word := int32(zones.UTC)
-	if v.Location() != time.UTC && !e.inKeys {
+	if !e.inKeys {
 		var err error
-		if word, err = zones.Word(v, e.fixZones); err != nil {
+		if word, err = zoneWord(v, e.fixZones); err != nil {
 			e.err = err
 		}
 	}
 	e.Int64(v.Unix())
 	e.Uint32(uint32(v.Nanosecond()))
 	e.Int32(word)
+}
+
+func zoneWord(v time.Time, fixZone bool) (int32, error) {
+	if v.Location() == time.UTC {
+		return zones.UTC, nil
+	}
+	return zones.Word(v, fixZone)
 }
 
 // Time reads a time.

@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // Bank holds the tables. It is safe for concurrent use.
 type Bank struct {
@@ -242,12 +242,34 @@ var (
 //
 //go:noinline
 func (t BankAccountView) Get(key string) (row Account, ok bool) {
+	if probe, open := impl.TableOf(t.bankTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key) {
+			hash = impl.HashShort(hash, key)
+		} else {
+			hash = impl.HashText(hash, key)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link2 := impl.Link(place, match, hash)
+		if version := probe.Load(link2); version != nil && (probe.Shows(version) || probe.SeesInScope(link2, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Name, pos = pos.Str(0)
+			row.Balance = pos.Int32(0)
+			row.Memo = pos.LastStr(4)
+			if ok = (impl.IsShort(key) && impl.SameShort(row.Name, key) || row.Name == key); ok {
+				return row, ok
+			}
+			row = Account{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.bankTableRef).GetText(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Name, pos = pos.Str(0)
-		row.Balance = pos.Int32(0)
-		row.Memo = pos.LastStr(4)
+		bankDecodeAccount(encoded, &row)
 	}
 	return row, ok
 }
@@ -300,7 +322,7 @@ func bankLookaheadAccount(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -309,7 +331,7 @@ func bankLookaheadAccount(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t BankAccountTable) Insert(row Account) (key string, err error) {
-	auto, err := impl.TableOf(t.bankTableRef).Insert(bankStartAccount(impl.TableOf(t.bankTableRef), &row))
+	auto, err := impl.TableOf(t.bankTableRef).Insert(bankDraftAccount(impl.TableOf(t.bankTableRef), &row))
 	if err == nil {
 		key = bankKeyOfAccount(&row, auto)
 	}
@@ -327,7 +349,8 @@ func (t BankAccountTable) InsertMany(rows []Account) ([]string, error) {
 //
 //go:noinline
 func (t BankAccountTable) Upsert(row Account) (key string, err error) {
-	auto, err := impl.TableOf(t.bankTableRef).Upsert(bankStartAccount(impl.TableOf(t.bankTableRef), &row))
+	impl.TableOf(t.bankTableRef).Expect(impl.HashText(0, row.Name))
+	auto, err := impl.TableOf(t.bankTableRef).Upsert(bankDraftAccount(impl.TableOf(t.bankTableRef), &row))
 	if err == nil {
 		key = bankKeyOfAccount(&row, auto)
 	}
@@ -338,7 +361,8 @@ func (t BankAccountTable) Upsert(row Account) (key string, err error) {
 //
 //go:noinline
 func (t BankAccountTable) Update(row Account) error {
-	return impl.TableOf(t.bankTableRef).Update(bankStartAccount(impl.TableOf(t.bankTableRef), &row))
+	impl.TableOf(t.bankTableRef).Expect(impl.HashText(0, row.Name))
+	return impl.TableOf(t.bankTableRef).Update(bankDraftAccount(impl.TableOf(t.bankTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -643,10 +667,16 @@ func bankDecodeAccount(encoded string, row *Account) {
 }
 
 //go:noinline
-func bankStartAccount(table *impl.Table, row *Account) *impl.Workspace {
+func bankDraftAccount(table *impl.Table, row *Account) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(4 + impl.StrSize(row.Name) + impl.StrSize(row.Memo)); ok {
+		pos = pos.SetStr(0, row.Name)
+		pos.SetUint32(0, uint32(row.Balance))
+		pos.SetLastStr(4, row.Memo)
+		return draft, nil
+	}
 	w := table.StartRow()
 	bankEncodeAccount(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func bankKeyOfAccount(row *Account, auto uint64) string {
@@ -693,12 +723,33 @@ var (
 //
 //go:noinline
 func (t BankPostingView) Get(key uint64) (row Posting, ok bool) {
+	if probe, open := impl.TableOf(t.bankTableRef).Probe(); open {
+		link2, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link2 = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link2); version != nil && (probe.Shows(version) || probe.SeesInScope(link2, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Token = pos.Int(8)
+			row.Balance = pos.Int32(16)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Posting{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.bankTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Token = pos.Int(8)
-		row.Balance = pos.Int32(16)
+		bankDecodePosting(encoded, &row)
 	}
 	return row, ok
 }
@@ -768,7 +819,7 @@ func bankLookaheadPosting(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t BankPostingTable) Insert(row Posting) (key uint64, err error) {
-	auto, err := impl.TableOf(t.bankTableRef).Insert(bankStartPosting(impl.TableOf(t.bankTableRef), &row))
+	auto, err := impl.TableOf(t.bankTableRef).Insert(bankDraftPosting(impl.TableOf(t.bankTableRef), &row))
 	if err == nil {
 		key = bankKeyOfPosting(&row, auto)
 	}
@@ -786,7 +837,8 @@ func (t BankPostingTable) InsertMany(rows []Posting) ([]uint64, error) {
 //
 //go:noinline
 func (t BankPostingTable) Upsert(row Posting) (key uint64, err error) {
-	auto, err := impl.TableOf(t.bankTableRef).Upsert(bankStartPosting(impl.TableOf(t.bankTableRef), &row))
+	impl.TableOf(t.bankTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.bankTableRef).Upsert(bankDraftPosting(impl.TableOf(t.bankTableRef), &row))
 	if err == nil {
 		key = bankKeyOfPosting(&row, auto)
 	}
@@ -797,7 +849,8 @@ func (t BankPostingTable) Upsert(row Posting) (key uint64, err error) {
 //
 //go:noinline
 func (t BankPostingTable) Update(row Posting) error {
-	return impl.TableOf(t.bankTableRef).Update(bankStartPosting(impl.TableOf(t.bankTableRef), &row))
+	impl.TableOf(t.bankTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.bankTableRef).Update(bankDraftPosting(impl.TableOf(t.bankTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1155,10 +1208,16 @@ func bankDecodePosting(encoded string, row *Posting) {
 }
 
 //go:noinline
-func bankStartPosting(table *impl.Table, row *Posting) *impl.Workspace {
+func bankDraftPosting(table *impl.Table, row *Posting) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(20); ok {
+		pos.SetUint64(0, row.ID)
+		pos.SetUint64(8, uint64(row.Token))
+		pos.SetUint32(16, uint32(row.Balance))
+		return draft, nil
+	}
 	w := table.StartRow()
 	bankEncodePosting(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func bankKeyOfPosting(row *Posting, auto uint64) uint64 {
@@ -1291,7 +1350,7 @@ func bankLookaheadVoucher(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t BankVoucherTable) Insert(row Voucher) (key int, err error) {
-	auto, err := impl.TableOf(t.bankTableRef).Insert(bankStartVoucher(impl.TableOf(t.bankTableRef), &row))
+	auto, err := impl.TableOf(t.bankTableRef).Insert(bankDraftVoucher(impl.TableOf(t.bankTableRef), &row))
 	if err == nil {
 		key = bankKeyOfVoucher(&row, auto)
 	}
@@ -1309,7 +1368,8 @@ func (t BankVoucherTable) InsertMany(rows []Voucher) ([]int, error) {
 //
 //go:noinline
 func (t BankVoucherTable) Upsert(row Voucher) (key int, err error) {
-	auto, err := impl.TableOf(t.bankTableRef).Upsert(bankStartVoucher(impl.TableOf(t.bankTableRef), &row))
+	impl.TableOf(t.bankTableRef).Expect(impl.HashInteger(0, uint64(row.Token)))
+	auto, err := impl.TableOf(t.bankTableRef).Upsert(bankDraftVoucher(impl.TableOf(t.bankTableRef), &row))
 	if err == nil {
 		key = bankKeyOfVoucher(&row, auto)
 	}
@@ -1320,7 +1380,8 @@ func (t BankVoucherTable) Upsert(row Voucher) (key int, err error) {
 //
 //go:noinline
 func (t BankVoucherTable) Update(row Voucher) error {
-	return impl.TableOf(t.bankTableRef).Update(bankStartVoucher(impl.TableOf(t.bankTableRef), &row))
+	impl.TableOf(t.bankTableRef).Expect(impl.HashInteger(0, uint64(row.Token)))
+	return impl.TableOf(t.bankTableRef).Update(bankDraftVoucher(impl.TableOf(t.bankTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1629,10 +1690,10 @@ func bankDecodeVoucher(encoded string, row *Voucher) {
 }
 
 //go:noinline
-func bankStartVoucher(table *impl.Table, row *Voucher) *impl.Workspace {
+func bankDraftVoucher(table *impl.Table, row *Voucher) (impl.Draft, error) {
 	w := table.StartRow()
 	bankEncodeVoucher(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func bankKeyOfVoucher(row *Voucher, auto uint64) int {

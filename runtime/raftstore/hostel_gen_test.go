@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // Hostel holds the tables. It is safe for concurrent use.
 type Hostel struct {
@@ -228,11 +228,32 @@ var (
 //
 //go:noinline
 func (t HostelGuestView) Get(key int) (row Guest, ok bool) {
+	if probe, open := impl.TableOf(t.hostelTableRef).Probe(); open {
+		link2, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key))
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link2 = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link2); version != nil && (probe.Shows(version) || probe.SeesInScope(link2, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Int(0)
+			row.Room = pos.Int(8)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Guest{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.hostelTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Int(0)
-		row.Room = pos.Int(8)
+		hostelDecodeGuest(encoded, &row)
 	}
 	return row, ok
 }
@@ -301,7 +322,7 @@ func hostelLookaheadGuest(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t HostelGuestTable) Insert(row Guest) (key int, err error) {
-	auto, err := impl.TableOf(t.hostelTableRef).Insert(hostelStartGuest(impl.TableOf(t.hostelTableRef), &row))
+	auto, err := impl.TableOf(t.hostelTableRef).Insert(hostelDraftGuest(impl.TableOf(t.hostelTableRef), &row))
 	if err == nil {
 		key = hostelKeyOfGuest(&row, auto)
 	}
@@ -319,7 +340,8 @@ func (t HostelGuestTable) InsertMany(rows []Guest) ([]int, error) {
 //
 //go:noinline
 func (t HostelGuestTable) Upsert(row Guest) (key int, err error) {
-	auto, err := impl.TableOf(t.hostelTableRef).Upsert(hostelStartGuest(impl.TableOf(t.hostelTableRef), &row))
+	impl.TableOf(t.hostelTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.hostelTableRef).Upsert(hostelDraftGuest(impl.TableOf(t.hostelTableRef), &row))
 	if err == nil {
 		key = hostelKeyOfGuest(&row, auto)
 	}
@@ -330,7 +352,8 @@ func (t HostelGuestTable) Upsert(row Guest) (key int, err error) {
 //
 //go:noinline
 func (t HostelGuestTable) Update(row Guest) error {
-	return impl.TableOf(t.hostelTableRef).Update(hostelStartGuest(impl.TableOf(t.hostelTableRef), &row))
+	impl.TableOf(t.hostelTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.hostelTableRef).Update(hostelDraftGuest(impl.TableOf(t.hostelTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -383,10 +406,15 @@ func hostelDecodeGuest(encoded string, row *Guest) {
 }
 
 //go:noinline
-func hostelStartGuest(table *impl.Table, row *Guest) *impl.Workspace {
+func hostelDraftGuest(table *impl.Table, row *Guest) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(16); ok {
+		pos.SetUint64(0, uint64(row.ID))
+		pos.SetUint64(8, uint64(row.Room))
+		return draft, nil
+	}
 	w := table.StartRow()
 	hostelEncodeGuest(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func hostelKeyOfGuest(row *Guest, auto uint64) int {
@@ -437,13 +465,34 @@ var (
 //
 //go:noinline
 func (t HostelShortRoomView) Get(key int) (row ShortRoom, ok bool) {
+	if probe, open := impl.TableOf(t.hostelTableRef).Probe(); open {
+		link2, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key))
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link2 = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link2); version != nil && (probe.Shows(version) || probe.SeesInScope(link2, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Note, pos = pos.Str(0)
+			row.ID = pos.Int(0)
+			row.Rev = pos.Uint64(8)
+			row.Start = pos.Time(16)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = ShortRoom{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.hostelTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Note, pos = pos.Str(0)
-		row.ID = pos.Int(0)
-		row.Rev = pos.Uint64(8)
-		row.Start = pos.Time(16)
+		hostelDecodeShortRoom(encoded, &row)
 	}
 	return row, ok
 }
@@ -527,7 +576,7 @@ func hostelLookaheadShortRoom(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t HostelShortRoomTable) Insert(row ShortRoom) (key int, err error) {
-	auto, err := impl.TableOf(t.hostelTableRef).Insert(hostelStartShortRoom(impl.TableOf(t.hostelTableRef), &row))
+	auto, err := impl.TableOf(t.hostelTableRef).Insert(hostelDraftShortRoom(impl.TableOf(t.hostelTableRef), &row))
 	if err == nil {
 		key = hostelKeyOfShortRoom(&row, auto)
 	}
@@ -545,7 +594,8 @@ func (t HostelShortRoomTable) InsertMany(rows []ShortRoom) ([]int, error) {
 //
 //go:noinline
 func (t HostelShortRoomTable) Upsert(row ShortRoom) (key int, err error) {
-	auto, err := impl.TableOf(t.hostelTableRef).Upsert(hostelStartShortRoom(impl.TableOf(t.hostelTableRef), &row))
+	impl.TableOf(t.hostelTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.hostelTableRef).Upsert(hostelDraftShortRoom(impl.TableOf(t.hostelTableRef), &row))
 	if err == nil {
 		key = hostelKeyOfShortRoom(&row, auto)
 	}
@@ -556,7 +606,8 @@ func (t HostelShortRoomTable) Upsert(row ShortRoom) (key int, err error) {
 //
 //go:noinline
 func (t HostelShortRoomTable) Update(row ShortRoom) error {
-	return impl.TableOf(t.hostelTableRef).Update(hostelStartShortRoom(impl.TableOf(t.hostelTableRef), &row))
+	impl.TableOf(t.hostelTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.hostelTableRef).Update(hostelDraftShortRoom(impl.TableOf(t.hostelTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -581,7 +632,8 @@ func (t HostelShortRoomTable) Delete(key int) error {
 //
 //go:noinline
 func (t HostelShortRoomTable) UpdateIf(row ShortRoom) (uint64, error) {
-	return impl.TableOf(t.hostelTableRef).UpdateIf(hostelStartShortRoom(impl.TableOf(t.hostelTableRef), &row))
+	impl.TableOf(t.hostelTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.hostelTableRef).UpdateIf(hostelDraftShortRoom(impl.TableOf(t.hostelTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -950,10 +1002,19 @@ func hostelDecodeShortRoom(encoded string, row *ShortRoom) {
 }
 
 //go:noinline
-func hostelStartShortRoom(table *impl.Table, row *ShortRoom) *impl.Workspace {
+func hostelDraftShortRoom(table *impl.Table, row *ShortRoom) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(32 + impl.StrSize(row.Note)); ok {
+		pos = pos.SetStr(0, row.Note)
+		pos.SetUint64(0, uint64(row.ID))
+		pos.SetUint64(8, row.Rev)
+		ok = pos.SetTime(16, row.Start, table) && ok
+		if ok {
+			return draft, nil
+		}
+	}
 	w := table.StartRow()
 	hostelEncodeShortRoom(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func hostelKeyOfShortRoom(row *ShortRoom, auto uint64) int {

@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // Hotel holds the tables. It is safe for concurrent use.
 type Hotel struct {
@@ -253,12 +253,33 @@ var (
 //
 //go:noinline
 func (t HotelRoomView) Get(key int) (row Room, ok bool) {
+	if probe, open := impl.TableOf(t.hotelTableRef).Probe(); open {
+		link2, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key))
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link2 = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link2); version != nil && (probe.Shows(version) || probe.SeesInScope(link2, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Int(0)
+			row.Rev = pos.Uint64(8)
+			row.Start = pos.Time(16)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Room{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.hotelTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Int(0)
-		row.Rev = pos.Uint64(8)
-		row.Start = pos.Time(16)
+		hotelDecodeRoom(encoded, &row)
 	}
 	return row, ok
 }
@@ -342,7 +363,7 @@ func hotelLookaheadRoom(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t HotelRoomTable) Insert(row Room) (key int, err error) {
-	auto, err := impl.TableOf(t.hotelTableRef).Insert(hotelStartRoom(impl.TableOf(t.hotelTableRef), &row))
+	auto, err := impl.TableOf(t.hotelTableRef).Insert(hotelDraftRoom(impl.TableOf(t.hotelTableRef), &row))
 	if err == nil {
 		key = hotelKeyOfRoom(&row, auto)
 	}
@@ -360,7 +381,8 @@ func (t HotelRoomTable) InsertMany(rows []Room) ([]int, error) {
 //
 //go:noinline
 func (t HotelRoomTable) Upsert(row Room) (key int, err error) {
-	auto, err := impl.TableOf(t.hotelTableRef).Upsert(hotelStartRoom(impl.TableOf(t.hotelTableRef), &row))
+	impl.TableOf(t.hotelTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.hotelTableRef).Upsert(hotelDraftRoom(impl.TableOf(t.hotelTableRef), &row))
 	if err == nil {
 		key = hotelKeyOfRoom(&row, auto)
 	}
@@ -371,7 +393,8 @@ func (t HotelRoomTable) Upsert(row Room) (key int, err error) {
 //
 //go:noinline
 func (t HotelRoomTable) Update(row Room) error {
-	return impl.TableOf(t.hotelTableRef).Update(hotelStartRoom(impl.TableOf(t.hotelTableRef), &row))
+	impl.TableOf(t.hotelTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.hotelTableRef).Update(hotelDraftRoom(impl.TableOf(t.hotelTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -396,7 +419,8 @@ func (t HotelRoomTable) Delete(key int) error {
 //
 //go:noinline
 func (t HotelRoomTable) UpdateIf(row Room) (uint64, error) {
-	return impl.TableOf(t.hotelTableRef).UpdateIf(hotelStartRoom(impl.TableOf(t.hotelTableRef), &row))
+	impl.TableOf(t.hotelTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.hotelTableRef).UpdateIf(hotelDraftRoom(impl.TableOf(t.hotelTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -759,10 +783,18 @@ func hotelDecodeRoom(encoded string, row *Room) {
 }
 
 //go:noinline
-func hotelStartRoom(table *impl.Table, row *Room) *impl.Workspace {
+func hotelDraftRoom(table *impl.Table, row *Room) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(32); ok {
+		pos.SetUint64(0, uint64(row.ID))
+		pos.SetUint64(8, row.Rev)
+		ok = pos.SetTime(16, row.Start, table) && ok
+		if ok {
+			return draft, nil
+		}
+	}
 	w := table.StartRow()
 	hotelEncodeRoom(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func hotelKeyOfRoom(row *Room, auto uint64) int {
@@ -809,11 +841,32 @@ var (
 //
 //go:noinline
 func (t HotelGuestView) Get(key int) (row Guest, ok bool) {
+	if probe, open := impl.TableOf(t.hotelTableRef).Probe(); open {
+		link2, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key))
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link2 = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link2); version != nil && (probe.Shows(version) || probe.SeesInScope(link2, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Int(0)
+			row.Room = pos.Int(8)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Guest{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.hotelTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Int(0)
-		row.Room = pos.Int(8)
+		hotelDecodeGuest(encoded, &row)
 	}
 	return row, ok
 }
@@ -882,7 +935,7 @@ func hotelLookaheadGuest(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t HotelGuestTable) Insert(row Guest) (key int, err error) {
-	auto, err := impl.TableOf(t.hotelTableRef).Insert(hotelStartGuest(impl.TableOf(t.hotelTableRef), &row))
+	auto, err := impl.TableOf(t.hotelTableRef).Insert(hotelDraftGuest(impl.TableOf(t.hotelTableRef), &row))
 	if err == nil {
 		key = hotelKeyOfGuest(&row, auto)
 	}
@@ -900,7 +953,8 @@ func (t HotelGuestTable) InsertMany(rows []Guest) ([]int, error) {
 //
 //go:noinline
 func (t HotelGuestTable) Upsert(row Guest) (key int, err error) {
-	auto, err := impl.TableOf(t.hotelTableRef).Upsert(hotelStartGuest(impl.TableOf(t.hotelTableRef), &row))
+	impl.TableOf(t.hotelTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.hotelTableRef).Upsert(hotelDraftGuest(impl.TableOf(t.hotelTableRef), &row))
 	if err == nil {
 		key = hotelKeyOfGuest(&row, auto)
 	}
@@ -911,7 +965,8 @@ func (t HotelGuestTable) Upsert(row Guest) (key int, err error) {
 //
 //go:noinline
 func (t HotelGuestTable) Update(row Guest) error {
-	return impl.TableOf(t.hotelTableRef).Update(hotelStartGuest(impl.TableOf(t.hotelTableRef), &row))
+	impl.TableOf(t.hotelTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.hotelTableRef).Update(hotelDraftGuest(impl.TableOf(t.hotelTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1281,10 +1336,15 @@ func hotelDecodeGuest(encoded string, row *Guest) {
 }
 
 //go:noinline
-func hotelStartGuest(table *impl.Table, row *Guest) *impl.Workspace {
+func hotelDraftGuest(table *impl.Table, row *Guest) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(16); ok {
+		pos.SetUint64(0, uint64(row.ID))
+		pos.SetUint64(8, uint64(row.Room))
+		return draft, nil
+	}
 	w := table.StartRow()
 	hotelEncodeGuest(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func hotelKeyOfGuest(row *Guest, auto uint64) int {

@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // Later holds the tables. It is safe for concurrent use.
 type Later struct {
@@ -299,7 +299,7 @@ func laterLookaheadLaterAccount(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -308,7 +308,7 @@ func laterLookaheadLaterAccount(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t LaterLaterAccountTable) Insert(row LaterAccount) (key string, err error) {
-	auto, err := impl.TableOf(t.laterTableRef).Insert(laterStartLaterAccount(impl.TableOf(t.laterTableRef), &row))
+	auto, err := impl.TableOf(t.laterTableRef).Insert(laterDraftLaterAccount(impl.TableOf(t.laterTableRef), &row))
 	if err == nil {
 		key = laterKeyOfLaterAccount(&row, auto)
 	}
@@ -326,7 +326,8 @@ func (t LaterLaterAccountTable) InsertMany(rows []LaterAccount) ([]string, error
 //
 //go:noinline
 func (t LaterLaterAccountTable) Upsert(row LaterAccount) (key string, err error) {
-	auto, err := impl.TableOf(t.laterTableRef).Upsert(laterStartLaterAccount(impl.TableOf(t.laterTableRef), &row))
+	impl.TableOf(t.laterTableRef).Expect(impl.HashText(0, row.Name))
+	auto, err := impl.TableOf(t.laterTableRef).Upsert(laterDraftLaterAccount(impl.TableOf(t.laterTableRef), &row))
 	if err == nil {
 		key = laterKeyOfLaterAccount(&row, auto)
 	}
@@ -337,7 +338,8 @@ func (t LaterLaterAccountTable) Upsert(row LaterAccount) (key string, err error)
 //
 //go:noinline
 func (t LaterLaterAccountTable) Update(row LaterAccount) error {
-	return impl.TableOf(t.laterTableRef).Update(laterStartLaterAccount(impl.TableOf(t.laterTableRef), &row))
+	impl.TableOf(t.laterTableRef).Expect(impl.HashText(0, row.Name))
+	return impl.TableOf(t.laterTableRef).Update(laterDraftLaterAccount(impl.TableOf(t.laterTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -707,10 +709,10 @@ func laterDecodeLaterAccount(encoded string, row *LaterAccount) {
 }
 
 //go:noinline
-func laterStartLaterAccount(table *impl.Table, row *LaterAccount) *impl.Workspace {
+func laterDraftLaterAccount(table *impl.Table, row *LaterAccount) (impl.Draft, error) {
 	w := table.StartRow()
 	laterEncodeLaterAccount(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func laterKeyOfLaterAccount(row *LaterAccount, auto uint64) string {
@@ -756,12 +758,33 @@ var (
 //
 //go:noinline
 func (t LaterJournalView) Get(key uint64) (row journal, ok bool) {
+	if probe, open := impl.TableOf(t.laterTableRef).Probe(); open {
+		link2, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link2 = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link2); version != nil && (probe.Shows(version) || probe.SeesInScope(link2, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Token = pos.Int(8)
+			row.Balance = pos.Int32(16)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = journal{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.laterTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Token = pos.Int(8)
-		row.Balance = pos.Int32(16)
+		laterDecodeJournal(encoded, &row)
 	}
 	return row, ok
 }
@@ -824,7 +847,7 @@ func laterLookaheadJournal(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t LaterJournalTable) Insert(row journal) (key uint64, err error) {
-	auto, err := impl.TableOf(t.laterTableRef).Insert(laterStartJournal(impl.TableOf(t.laterTableRef), &row))
+	auto, err := impl.TableOf(t.laterTableRef).Insert(laterDraftJournal(impl.TableOf(t.laterTableRef), &row))
 	if err == nil {
 		key = laterKeyOfJournal(&row, auto)
 	}
@@ -842,7 +865,8 @@ func (t LaterJournalTable) InsertMany(rows []journal) ([]uint64, error) {
 //
 //go:noinline
 func (t LaterJournalTable) Upsert(row journal) (key uint64, err error) {
-	auto, err := impl.TableOf(t.laterTableRef).Upsert(laterStartJournal(impl.TableOf(t.laterTableRef), &row))
+	impl.TableOf(t.laterTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.laterTableRef).Upsert(laterDraftJournal(impl.TableOf(t.laterTableRef), &row))
 	if err == nil {
 		key = laterKeyOfJournal(&row, auto)
 	}
@@ -853,7 +877,8 @@ func (t LaterJournalTable) Upsert(row journal) (key uint64, err error) {
 //
 //go:noinline
 func (t LaterJournalTable) Update(row journal) error {
-	return impl.TableOf(t.laterTableRef).Update(laterStartJournal(impl.TableOf(t.laterTableRef), &row))
+	impl.TableOf(t.laterTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.laterTableRef).Update(laterDraftJournal(impl.TableOf(t.laterTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1145,10 +1170,16 @@ func laterDecodeJournal(encoded string, row *journal) {
 }
 
 //go:noinline
-func laterStartJournal(table *impl.Table, row *journal) *impl.Workspace {
+func laterDraftJournal(table *impl.Table, row *journal) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(20); ok {
+		pos.SetUint64(0, row.ID)
+		pos.SetUint64(8, uint64(row.Token))
+		pos.SetUint32(16, uint32(row.Balance))
+		return draft, nil
+	}
 	w := table.StartRow()
 	laterEncodeJournal(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func laterKeyOfJournal(row *journal, auto uint64) uint64 {

@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // NextBank holds the tables. It is safe for concurrent use.
 type NextBank struct {
@@ -222,12 +222,34 @@ var (
 //
 //go:noinline
 func (t NextBankAccountView) Get(key string) (row Account, ok bool) {
+	if probe, open := impl.TableOf(t.nextBankTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key) {
+			hash = impl.HashShort(hash, key)
+		} else {
+			hash = impl.HashText(hash, key)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link2 := impl.Link(place, match, hash)
+		if version := probe.Load(link2); version != nil && (probe.Shows(version) || probe.SeesInScope(link2, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Name, pos = pos.Str(0)
+			row.Balance = pos.Int32(0)
+			row.Memo = pos.LastStr(4)
+			if ok = (impl.IsShort(key) && impl.SameShort(row.Name, key) || row.Name == key); ok {
+				return row, ok
+			}
+			row = Account{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.nextBankTableRef).GetText(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Name, pos = pos.Str(0)
-		row.Balance = pos.Int32(0)
-		row.Memo = pos.LastStr(4)
+		nextBankDecodeAccount(encoded, &row)
 	}
 	return row, ok
 }
@@ -280,7 +302,7 @@ func nextBankLookaheadAccount(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -289,7 +311,7 @@ func nextBankLookaheadAccount(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t NextBankAccountTable) Insert(row Account) (key string, err error) {
-	auto, err := impl.TableOf(t.nextBankTableRef).Insert(nextBankStartAccount(impl.TableOf(t.nextBankTableRef), &row))
+	auto, err := impl.TableOf(t.nextBankTableRef).Insert(nextBankDraftAccount(impl.TableOf(t.nextBankTableRef), &row))
 	if err == nil {
 		key = nextBankKeyOfAccount(&row, auto)
 	}
@@ -307,7 +329,8 @@ func (t NextBankAccountTable) InsertMany(rows []Account) ([]string, error) {
 //
 //go:noinline
 func (t NextBankAccountTable) Upsert(row Account) (key string, err error) {
-	auto, err := impl.TableOf(t.nextBankTableRef).Upsert(nextBankStartAccount(impl.TableOf(t.nextBankTableRef), &row))
+	impl.TableOf(t.nextBankTableRef).Expect(impl.HashText(0, row.Name))
+	auto, err := impl.TableOf(t.nextBankTableRef).Upsert(nextBankDraftAccount(impl.TableOf(t.nextBankTableRef), &row))
 	if err == nil {
 		key = nextBankKeyOfAccount(&row, auto)
 	}
@@ -318,7 +341,8 @@ func (t NextBankAccountTable) Upsert(row Account) (key string, err error) {
 //
 //go:noinline
 func (t NextBankAccountTable) Update(row Account) error {
-	return impl.TableOf(t.nextBankTableRef).Update(nextBankStartAccount(impl.TableOf(t.nextBankTableRef), &row))
+	impl.TableOf(t.nextBankTableRef).Expect(impl.HashText(0, row.Name))
+	return impl.TableOf(t.nextBankTableRef).Update(nextBankDraftAccount(impl.TableOf(t.nextBankTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -379,10 +403,16 @@ func nextBankDecodeAccount(encoded string, row *Account) {
 }
 
 //go:noinline
-func nextBankStartAccount(table *impl.Table, row *Account) *impl.Workspace {
+func nextBankDraftAccount(table *impl.Table, row *Account) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(4 + impl.StrSize(row.Name) + impl.StrSize(row.Memo)); ok {
+		pos = pos.SetStr(0, row.Name)
+		pos.SetUint32(0, uint32(row.Balance))
+		pos.SetLastStr(4, row.Memo)
+		return draft, nil
+	}
 	w := table.StartRow()
 	nextBankEncodeAccount(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func nextBankKeyOfAccount(row *Account, auto uint64) string {
@@ -408,12 +438,33 @@ var (
 //
 //go:noinline
 func (t NextBankPostingView) Get(key uint64) (row Posting, ok bool) {
+	if probe, open := impl.TableOf(t.nextBankTableRef).Probe(); open {
+		link2, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link2 = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link2); version != nil && (probe.Shows(version) || probe.SeesInScope(link2, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Token = pos.Int(8)
+			row.Balance = pos.Int32(16)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Posting{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.nextBankTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Token = pos.Int(8)
-		row.Balance = pos.Int32(16)
+		nextBankDecodePosting(encoded, &row)
 	}
 	return row, ok
 }
@@ -483,7 +534,7 @@ func nextBankLookaheadPosting(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t NextBankPostingTable) Insert(row Posting) (key uint64, err error) {
-	auto, err := impl.TableOf(t.nextBankTableRef).Insert(nextBankStartPosting(impl.TableOf(t.nextBankTableRef), &row))
+	auto, err := impl.TableOf(t.nextBankTableRef).Insert(nextBankDraftPosting(impl.TableOf(t.nextBankTableRef), &row))
 	if err == nil {
 		key = nextBankKeyOfPosting(&row, auto)
 	}
@@ -501,7 +552,8 @@ func (t NextBankPostingTable) InsertMany(rows []Posting) ([]uint64, error) {
 //
 //go:noinline
 func (t NextBankPostingTable) Upsert(row Posting) (key uint64, err error) {
-	auto, err := impl.TableOf(t.nextBankTableRef).Upsert(nextBankStartPosting(impl.TableOf(t.nextBankTableRef), &row))
+	impl.TableOf(t.nextBankTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.nextBankTableRef).Upsert(nextBankDraftPosting(impl.TableOf(t.nextBankTableRef), &row))
 	if err == nil {
 		key = nextBankKeyOfPosting(&row, auto)
 	}
@@ -512,7 +564,8 @@ func (t NextBankPostingTable) Upsert(row Posting) (key uint64, err error) {
 //
 //go:noinline
 func (t NextBankPostingTable) Update(row Posting) error {
-	return impl.TableOf(t.nextBankTableRef).Update(nextBankStartPosting(impl.TableOf(t.nextBankTableRef), &row))
+	impl.TableOf(t.nextBankTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.nextBankTableRef).Update(nextBankDraftPosting(impl.TableOf(t.nextBankTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -567,10 +620,16 @@ func nextBankDecodePosting(encoded string, row *Posting) {
 }
 
 //go:noinline
-func nextBankStartPosting(table *impl.Table, row *Posting) *impl.Workspace {
+func nextBankDraftPosting(table *impl.Table, row *Posting) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(20); ok {
+		pos.SetUint64(0, row.ID)
+		pos.SetUint64(8, uint64(row.Token))
+		pos.SetUint32(16, uint32(row.Balance))
+		return draft, nil
+	}
 	w := table.StartRow()
 	nextBankEncodePosting(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func nextBankKeyOfPosting(row *Posting, auto uint64) uint64 {
@@ -691,7 +750,7 @@ func nextBankLookaheadNextVoucher(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t NextBankNextVoucherTable) Insert(row NextVoucher) (key int, err error) {
-	auto, err := impl.TableOf(t.nextBankTableRef).Insert(nextBankStartNextVoucher(impl.TableOf(t.nextBankTableRef), &row))
+	auto, err := impl.TableOf(t.nextBankTableRef).Insert(nextBankDraftNextVoucher(impl.TableOf(t.nextBankTableRef), &row))
 	if err == nil {
 		key = nextBankKeyOfNextVoucher(&row, auto)
 	}
@@ -709,7 +768,8 @@ func (t NextBankNextVoucherTable) InsertMany(rows []NextVoucher) ([]int, error) 
 //
 //go:noinline
 func (t NextBankNextVoucherTable) Upsert(row NextVoucher) (key int, err error) {
-	auto, err := impl.TableOf(t.nextBankTableRef).Upsert(nextBankStartNextVoucher(impl.TableOf(t.nextBankTableRef), &row))
+	impl.TableOf(t.nextBankTableRef).Expect(impl.HashInteger(0, uint64(row.Token)))
+	auto, err := impl.TableOf(t.nextBankTableRef).Upsert(nextBankDraftNextVoucher(impl.TableOf(t.nextBankTableRef), &row))
 	if err == nil {
 		key = nextBankKeyOfNextVoucher(&row, auto)
 	}
@@ -720,7 +780,8 @@ func (t NextBankNextVoucherTable) Upsert(row NextVoucher) (key int, err error) {
 //
 //go:noinline
 func (t NextBankNextVoucherTable) Update(row NextVoucher) error {
-	return impl.TableOf(t.nextBankTableRef).Update(nextBankStartNextVoucher(impl.TableOf(t.nextBankTableRef), &row))
+	impl.TableOf(t.nextBankTableRef).Expect(impl.HashInteger(0, uint64(row.Token)))
+	return impl.TableOf(t.nextBankTableRef).Update(nextBankDraftNextVoucher(impl.TableOf(t.nextBankTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1029,10 +1090,10 @@ func nextBankDecodeNextVoucher(encoded string, row *NextVoucher) {
 }
 
 //go:noinline
-func nextBankStartNextVoucher(table *impl.Table, row *NextVoucher) *impl.Workspace {
+func nextBankDraftNextVoucher(table *impl.Table, row *NextVoucher) (impl.Draft, error) {
 	w := table.StartRow()
 	nextBankEncodeNextVoucher(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func nextBankKeyOfNextVoucher(row *NextVoucher, auto uint64) int {

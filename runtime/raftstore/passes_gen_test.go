@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // Passes holds the tables. It is safe for concurrent use.
 type Passes struct {
@@ -302,7 +302,7 @@ func passesLookaheadPass(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t PassesPassTable) Insert(row Pass) (key int, err error) {
-	auto, err := impl.TableOf(t.passesTableRef).Insert(passesStartPass(impl.TableOf(t.passesTableRef), &row))
+	auto, err := impl.TableOf(t.passesTableRef).Insert(passesDraftPass(impl.TableOf(t.passesTableRef), &row))
 	if err == nil {
 		key = passesKeyOfPass(&row, auto)
 	}
@@ -320,7 +320,8 @@ func (t PassesPassTable) InsertMany(rows []Pass) ([]int, error) {
 //
 //go:noinline
 func (t PassesPassTable) Upsert(row Pass) (key int, err error) {
-	auto, err := impl.TableOf(t.passesTableRef).Upsert(passesStartPass(impl.TableOf(t.passesTableRef), &row))
+	impl.TableOf(t.passesTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.passesTableRef).Upsert(passesDraftPass(impl.TableOf(t.passesTableRef), &row))
 	if err == nil {
 		key = passesKeyOfPass(&row, auto)
 	}
@@ -331,7 +332,8 @@ func (t PassesPassTable) Upsert(row Pass) (key int, err error) {
 //
 //go:noinline
 func (t PassesPassTable) Update(row Pass) error {
-	return impl.TableOf(t.passesTableRef).Update(passesStartPass(impl.TableOf(t.passesTableRef), &row))
+	impl.TableOf(t.passesTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.passesTableRef).Update(passesDraftPass(impl.TableOf(t.passesTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -705,10 +707,10 @@ func passesDecodePass(encoded string, row *Pass) {
 }
 
 //go:noinline
-func passesStartPass(table *impl.Table, row *Pass) *impl.Workspace {
+func passesDraftPass(table *impl.Table, row *Pass) (impl.Draft, error) {
 	w := table.StartRow()
 	passesEncodePass(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func passesKeyOfPass(row *Pass, auto uint64) int {

@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -231,12 +231,33 @@ var (
 //
 //go:noinline
 func (t DBBookingView) Get(key uint64) (row Booking, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link2, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link2 = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link2); version != nil && (probe.Shows(version) || probe.SeesInScope(link2, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Seat, pos = pos.Str(8)
+			row.Guest = pos.LastStr(0)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Booking{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Seat, pos = pos.Str(8)
-		row.Guest = pos.LastStr(0)
+		dbDecodeBooking(encoded, &row)
 	}
 	return row, ok
 }
@@ -245,12 +266,34 @@ func (t DBBookingView) Get(key uint64) (row Booking, ok bool) {
 //
 //go:noinline
 func (t DBBookingView) GetBySeat(seat string) (row Booking, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(seat) {
+			hash = impl.HashShort(hash, seat)
+		} else {
+			hash = impl.HashText(hash, seat)
+		}
+		place := probe.Place(1, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(1, place) {
+			return row, ok
+		}
+		link2 := impl.Link(place, match, hash)
+		if version := probe.Load(link2); version != nil && (probe.Shows(version) || probe.SeesInScope(link2, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Seat, pos = pos.Str(8)
+			row.Guest = pos.LastStr(0)
+			if ok = (impl.IsShort(seat) && impl.SameShort(row.Seat, seat) || row.Seat == seat); ok {
+				return row, ok
+			}
+			row = Booking{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, seat)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Seat, pos = pos.Str(8)
-		row.Guest = pos.LastStr(0)
+		dbDecodeBooking(encoded, &row)
 	}
 	return row, ok
 }
@@ -320,7 +363,7 @@ func dbLookaheadBooking(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBBookingTable) Insert(row Booking) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartBooking(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftBooking(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfBooking(&row, auto)
 	}
@@ -338,7 +381,8 @@ func (t DBBookingTable) InsertMany(rows []Booking) ([]uint64, error) {
 //
 //go:noinline
 func (t DBBookingTable) Upsert(row Booking) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartBooking(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftBooking(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfBooking(&row, auto)
 	}
@@ -349,7 +393,8 @@ func (t DBBookingTable) Upsert(row Booking) (key uint64, err error) {
 //
 //go:noinline
 func (t DBBookingTable) Update(row Booking) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartBooking(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftBooking(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -720,10 +765,16 @@ func dbDecodeBooking(encoded string, row *Booking) {
 }
 
 //go:noinline
-func dbStartBooking(table *impl.Table, row *Booking) *impl.Workspace {
+func dbDraftBooking(table *impl.Table, row *Booking) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(8 + impl.StrSize(row.Seat) + impl.StrSize(row.Guest)); ok {
+		pos.SetUint64(0, row.ID)
+		pos = pos.SetStr(8, row.Seat)
+		pos.SetLastStr(0, row.Guest)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeBooking(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfBooking(row *Booking, auto uint64) uint64 {

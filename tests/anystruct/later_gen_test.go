@@ -12,7 +12,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // Later holds the tables. It is safe for concurrent use.
 type Later struct {
@@ -346,7 +346,7 @@ func laterLookaheadLaterTask(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t LaterLaterTaskTable) Insert(row LaterTask) (key string, err error) {
-	auto, err := impl.TableOf(t.laterTableRef).Insert(laterStartLaterTask(impl.TableOf(t.laterTableRef), &row))
+	auto, err := impl.TableOf(t.laterTableRef).Insert(laterDraftLaterTask(impl.TableOf(t.laterTableRef), &row))
 	if err == nil {
 		key = laterKeyOfLaterTask(&row, auto)
 	}
@@ -364,7 +364,7 @@ func (t LaterLaterTaskTable) InsertMany(rows []LaterTask) ([]string, error) {
 //
 //go:noinline
 func (t LaterLaterTaskTable) Upsert(row LaterTask) (key string, err error) {
-	auto, err := impl.TableOf(t.laterTableRef).Upsert(laterStartLaterTask(impl.TableOf(t.laterTableRef), &row))
+	auto, err := impl.TableOf(t.laterTableRef).Upsert(laterDraftLaterTask(impl.TableOf(t.laterTableRef), &row))
 	if err == nil {
 		key = laterKeyOfLaterTask(&row, auto)
 	}
@@ -375,7 +375,7 @@ func (t LaterLaterTaskTable) Upsert(row LaterTask) (key string, err error) {
 //
 //go:noinline
 func (t LaterLaterTaskTable) Update(row LaterTask) error {
-	return impl.TableOf(t.laterTableRef).Update(laterStartLaterTask(impl.TableOf(t.laterTableRef), &row))
+	return impl.TableOf(t.laterTableRef).Update(laterDraftLaterTask(impl.TableOf(t.laterTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -400,7 +400,7 @@ func (t LaterLaterTaskTable) Delete(key string) error {
 //
 //go:noinline
 func (t LaterLaterTaskTable) UpdateIf(row LaterTask) (uint64, error) {
-	return impl.TableOf(t.laterTableRef).UpdateIf(laterStartLaterTask(impl.TableOf(t.laterTableRef), &row))
+	return impl.TableOf(t.laterTableRef).UpdateIf(laterDraftLaterTask(impl.TableOf(t.laterTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -819,10 +819,10 @@ func laterDecodeLaterTask(encoded string, row *LaterTask) {
 }
 
 //go:noinline
-func laterStartLaterTask(table *impl.Table, row *LaterTask) *impl.Workspace {
+func laterDraftLaterTask(table *impl.Table, row *LaterTask) (impl.Draft, error) {
 	w := table.StartRow()
 	laterEncodeLaterTask(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func laterKeyOfLaterTask(row *LaterTask, auto uint64) (key string) {

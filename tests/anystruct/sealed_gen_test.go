@@ -12,7 +12,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // Sealing holds the tables. It is safe for concurrent use.
 type Sealing struct {
@@ -326,7 +326,7 @@ func sealingLookaheadSealed(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t SealingSealedTable) Insert(row Sealed) (key int, err error) {
-	auto, err := impl.TableOf(t.sealingTableRef).Insert(sealingStartSealed(impl.TableOf(t.sealingTableRef), &row))
+	auto, err := impl.TableOf(t.sealingTableRef).Insert(sealingDraftSealed(impl.TableOf(t.sealingTableRef), &row))
 	if err == nil {
 		key = sealingKeyOfSealed(&row, auto)
 	}
@@ -344,7 +344,8 @@ func (t SealingSealedTable) InsertMany(rows []Sealed) ([]int, error) {
 //
 //go:noinline
 func (t SealingSealedTable) Upsert(row Sealed) (key int, err error) {
-	auto, err := impl.TableOf(t.sealingTableRef).Upsert(sealingStartSealed(impl.TableOf(t.sealingTableRef), &row))
+	impl.TableOf(t.sealingTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.sealingTableRef).Upsert(sealingDraftSealed(impl.TableOf(t.sealingTableRef), &row))
 	if err == nil {
 		key = sealingKeyOfSealed(&row, auto)
 	}
@@ -355,7 +356,8 @@ func (t SealingSealedTable) Upsert(row Sealed) (key int, err error) {
 //
 //go:noinline
 func (t SealingSealedTable) Update(row Sealed) error {
-	return impl.TableOf(t.sealingTableRef).Update(sealingStartSealed(impl.TableOf(t.sealingTableRef), &row))
+	impl.TableOf(t.sealingTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.sealingTableRef).Update(sealingDraftSealed(impl.TableOf(t.sealingTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -380,7 +382,8 @@ func (t SealingSealedTable) Delete(key int) error {
 //
 //go:noinline
 func (t SealingSealedTable) UpdateIf(row Sealed) (uint64, error) {
-	return impl.TableOf(t.sealingTableRef).UpdateIf(sealingStartSealed(impl.TableOf(t.sealingTableRef), &row))
+	impl.TableOf(t.sealingTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.sealingTableRef).UpdateIf(sealingDraftSealed(impl.TableOf(t.sealingTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -776,10 +779,10 @@ func sealingDecodeSealed(encoded string, row *Sealed) {
 }
 
 //go:noinline
-func sealingStartSealed(table *impl.Table, row *Sealed) *impl.Workspace {
+func sealingDraftSealed(table *impl.Table, row *Sealed) (impl.Draft, error) {
 	w := table.StartRow()
 	sealingEncodeSealed(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func sealingKeyOfSealed(row *Sealed, auto uint64) int {

@@ -12,7 +12,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -384,7 +384,7 @@ func dbLookaheadDoc(table *impl.Table, keys []int64) {
 //
 //go:noinline
 func (t DBDocTable) Insert(row Doc) (key int64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftDoc(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfDoc(&row, auto)
 	}
@@ -402,7 +402,7 @@ func (t DBDocTable) InsertMany(rows []Doc) ([]int64, error) {
 //
 //go:noinline
 func (t DBDocTable) Upsert(row Doc) (key int64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftDoc(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfDoc(&row, auto)
 	}
@@ -413,7 +413,7 @@ func (t DBDocTable) Upsert(row Doc) (key int64, err error) {
 //
 //go:noinline
 func (t DBDocTable) Update(row Doc) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftDoc(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -438,7 +438,7 @@ func (t DBDocTable) Delete(key int64) error {
 //
 //go:noinline
 func (t DBDocTable) UpdateIf(row Doc) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftDoc(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -1622,10 +1622,10 @@ func dbDecodeDoc(encoded string, row *Doc) {
 }
 
 //go:noinline
-func dbStartDoc(table *impl.Table, row *Doc) *impl.Workspace {
+func dbDraftDoc(table *impl.Table, row *Doc) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeDoc(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfDoc(row *Doc, auto uint64) (key int64) {
@@ -1781,7 +1781,7 @@ func dbLookaheadTask(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBTaskTable) Insert(row Task) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartTask(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftTask(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTask(&row, auto)
 	}
@@ -1799,7 +1799,7 @@ func (t DBTaskTable) InsertMany(rows []Task) ([]string, error) {
 //
 //go:noinline
 func (t DBTaskTable) Upsert(row Task) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartTask(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftTask(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTask(&row, auto)
 	}
@@ -1810,7 +1810,7 @@ func (t DBTaskTable) Upsert(row Task) (key string, err error) {
 //
 //go:noinline
 func (t DBTaskTable) Update(row Task) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartTask(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftTask(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1835,7 +1835,7 @@ func (t DBTaskTable) Delete(key string) error {
 //
 //go:noinline
 func (t DBTaskTable) UpdateIf(row Task) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartTask(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftTask(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -2428,10 +2428,10 @@ func dbDecodeTask(encoded string, row *Task) {
 }
 
 //go:noinline
-func dbStartTask(table *impl.Table, row *Task) *impl.Workspace {
+func dbDraftTask(table *impl.Table, row *Task) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeTask(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfTask(row *Task, auto uint64) (key string) {
@@ -2564,7 +2564,7 @@ func dbLookaheadJob(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBJobTable) Insert(row Job) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartJob(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftJob(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfJob(&row, auto)
 	}
@@ -2582,7 +2582,7 @@ func (t DBJobTable) InsertMany(rows []Job) ([]string, error) {
 //
 //go:noinline
 func (t DBJobTable) Upsert(row Job) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartJob(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftJob(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfJob(&row, auto)
 	}
@@ -2593,7 +2593,7 @@ func (t DBJobTable) Upsert(row Job) (key string, err error) {
 //
 //go:noinline
 func (t DBJobTable) Update(row Job) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartJob(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftJob(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -3027,10 +3027,10 @@ func dbDecodeJob(encoded string, row *Job) {
 }
 
 //go:noinline
-func dbStartJob(table *impl.Table, row *Job) *impl.Workspace {
+func dbDraftJob(table *impl.Table, row *Job) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeJob(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfJob(row *Job, auto uint64) string {
@@ -3167,7 +3167,7 @@ func dbLookaheadPlain(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t DBPlainTable) Insert(row Plain) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPlain(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftPlain(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPlain(&row, auto)
 	}
@@ -3185,7 +3185,8 @@ func (t DBPlainTable) InsertMany(rows []Plain) ([]int, error) {
 //
 //go:noinline
 func (t DBPlainTable) Upsert(row Plain) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPlain(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftPlain(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPlain(&row, auto)
 	}
@@ -3196,7 +3197,8 @@ func (t DBPlainTable) Upsert(row Plain) (key int, err error) {
 //
 //go:noinline
 func (t DBPlainTable) Update(row Plain) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartPlain(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftPlain(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -3221,7 +3223,8 @@ func (t DBPlainTable) Delete(key int) error {
 //
 //go:noinline
 func (t DBPlainTable) UpdateIf(row Plain) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartPlain(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftPlain(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -3689,10 +3692,10 @@ func dbDecodePlain(encoded string, row *Plain) {
 }
 
 //go:noinline
-func dbStartPlain(table *impl.Table, row *Plain) *impl.Workspace {
+func dbDraftPlain(table *impl.Table, row *Plain) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodePlain(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfPlain(row *Plain, auto uint64) int {

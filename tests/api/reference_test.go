@@ -145,7 +145,7 @@ type rawTable struct {
 func (r *rawTable) insert(order Order) {
 	var e impl.Encoder
 	dbOrderDef.Encode(&e, &order)
-	noError(r.t, errorOf(r.Put(new(engine.Scratch), string(e.Bytes()), engine.Insert)))
+	noError(r.t, errorOf(r.Put(engine.DraftOf(string(e.Bytes())), engine.Insert)))
 }
 
 func useRaw(t *testing.T, dir string, plan *keyplan.Plan, readOnly bool, use func(*rawTable)) {

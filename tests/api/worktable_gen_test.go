@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -272,11 +272,32 @@ var (
 //
 //go:noinline
 func (t DBAccountView) Get(key uint64) (row Account, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Balance = pos.Int(8)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Account{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Balance = pos.Int(8)
+		dbDecodeAccount(encoded, &row)
 	}
 	return row, ok
 }
@@ -338,7 +359,7 @@ func dbLookaheadAccount(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBAccountTable) Insert(row Account) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartAccount(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftAccount(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfAccount(&row, auto)
 	}
@@ -356,7 +377,8 @@ func (t DBAccountTable) InsertMany(rows []Account) ([]uint64, error) {
 //
 //go:noinline
 func (t DBAccountTable) Upsert(row Account) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartAccount(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftAccount(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfAccount(&row, auto)
 	}
@@ -367,7 +389,8 @@ func (t DBAccountTable) Upsert(row Account) (key uint64, err error) {
 //
 //go:noinline
 func (t DBAccountTable) Update(row Account) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartAccount(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftAccount(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -656,10 +679,15 @@ func dbDecodeAccount(encoded string, row *Account) {
 }
 
 //go:noinline
-func dbStartAccount(table *impl.Table, row *Account) *impl.Workspace {
+func dbDraftAccount(table *impl.Table, row *Account) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(16); ok {
+		pos.SetUint64(0, row.ID)
+		pos.SetUint64(8, uint64(row.Balance))
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeAccount(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfAccount(row *Account, auto uint64) uint64 {
@@ -708,13 +736,34 @@ var (
 //
 //go:noinline
 func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Account = pos.Uint64(8)
+			row.Symbol, pos = pos.Str(16)
+			row.Price = pos.Int(0)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Order{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Account = pos.Uint64(8)
-		row.Symbol, pos = pos.Str(16)
-		row.Price = pos.Int(0)
+		dbDecodeOrder(encoded, &row)
 	}
 	return row, ok
 }
@@ -802,7 +851,7 @@ func dbLookaheadOrder(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBOrderTable) Insert(row Order) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -820,7 +869,8 @@ func (t DBOrderTable) InsertMany(rows []Order) ([]uint64, error) {
 //
 //go:noinline
 func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -831,7 +881,8 @@ func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
 //
 //go:noinline
 func (t DBOrderTable) Update(row Order) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1349,10 +1400,17 @@ func dbDecodeOrder(encoded string, row *Order) {
 }
 
 //go:noinline
-func dbStartOrder(table *impl.Table, row *Order) *impl.Workspace {
+func dbDraftOrder(table *impl.Table, row *Order) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(24 + impl.StrSize(row.Symbol)); ok {
+		pos.SetUint64(0, row.ID)
+		pos.SetUint64(8, row.Account)
+		pos = pos.SetStr(16, row.Symbol)
+		pos.SetUint64(0, uint64(row.Price))
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeOrder(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfOrder(row *Order, auto uint64) uint64 {
@@ -1416,12 +1474,34 @@ var (
 //
 //go:noinline
 func (t DBDocView) Get(key string) (row Doc, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key) {
+			hash = impl.HashShort(hash, key)
+		} else {
+			hash = impl.HashText(hash, key)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID, pos = pos.Str(0)
+			row.Rev = pos.Uint64(0)
+			row.Text = pos.LastStr(8)
+			if ok = (impl.IsShort(key) && impl.SameShort(row.ID, key) || row.ID == key); ok {
+				return row, ok
+			}
+			row = Doc{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID, pos = pos.Str(0)
-		row.Rev = pos.Uint64(0)
-		row.Text = pos.LastStr(8)
+		dbDecodeDoc(encoded, &row)
 	}
 	return row, ok
 }
@@ -1489,7 +1569,7 @@ func dbLookaheadDoc(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -1498,7 +1578,7 @@ func dbLookaheadDoc(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBDocTable) Insert(row Doc) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftDoc(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfDoc(&row, auto)
 	}
@@ -1516,7 +1596,8 @@ func (t DBDocTable) InsertMany(rows []Doc) ([]string, error) {
 //
 //go:noinline
 func (t DBDocTable) Upsert(row Doc) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftDoc(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfDoc(&row, auto)
 	}
@@ -1527,7 +1608,8 @@ func (t DBDocTable) Upsert(row Doc) (key string, err error) {
 //
 //go:noinline
 func (t DBDocTable) Update(row Doc) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftDoc(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1552,7 +1634,8 @@ func (t DBDocTable) Delete(key string) error {
 //
 //go:noinline
 func (t DBDocTable) UpdateIf(row Doc) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.ID))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftDoc(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -1859,10 +1942,16 @@ func dbDecodeDoc(encoded string, row *Doc) {
 }
 
 //go:noinline
-func dbStartDoc(table *impl.Table, row *Doc) *impl.Workspace {
+func dbDraftDoc(table *impl.Table, row *Doc) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(8 + impl.StrSize(row.ID) + impl.StrSize(row.Text)); ok {
+		pos = pos.SetStr(0, row.ID)
+		pos.SetUint64(0, row.Rev)
+		pos.SetLastStr(8, row.Text)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeDoc(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfDoc(row *Doc, auto uint64) string {
@@ -1911,13 +2000,34 @@ var (
 //
 //go:noinline
 func (t DBLeaseView) Get(key uint64) (row Lease, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Parent = pos.Uint64(8)
+			row.Owner = pos.Uint64(16)
+			row.Until = pos.Time(24)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Lease{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Parent = pos.Uint64(8)
-		row.Owner = pos.Uint64(16)
-		row.Until = pos.Time(24)
+		dbDecodeLease(encoded, &row)
 	}
 	return row, ok
 }
@@ -2000,7 +2110,7 @@ func dbLookaheadLease(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBLeaseTable) Insert(row Lease) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartLease(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftLease(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfLease(&row, auto)
 	}
@@ -2018,7 +2128,8 @@ func (t DBLeaseTable) InsertMany(rows []Lease) ([]uint64, error) {
 //
 //go:noinline
 func (t DBLeaseTable) Upsert(row Lease) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartLease(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftLease(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfLease(&row, auto)
 	}
@@ -2029,7 +2140,8 @@ func (t DBLeaseTable) Upsert(row Lease) (key uint64, err error) {
 //
 //go:noinline
 func (t DBLeaseTable) Update(row Lease) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartLease(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftLease(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2477,10 +2589,19 @@ func dbDecodeLease(encoded string, row *Lease) {
 }
 
 //go:noinline
-func dbStartLease(table *impl.Table, row *Lease) *impl.Workspace {
+func dbDraftLease(table *impl.Table, row *Lease) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(40); ok {
+		pos.SetUint64(0, row.ID)
+		pos.SetUint64(8, row.Parent)
+		pos.SetUint64(16, row.Owner)
+		ok = pos.SetTime(24, row.Until, table) && ok
+		if ok {
+			return draft, nil
+		}
+	}
 	w := table.StartRow()
 	dbEncodeLease(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfLease(row *Lease, auto uint64) uint64 {
@@ -2527,11 +2648,33 @@ var (
 //
 //go:noinline
 func (t DBLoginView) Get(key string) (row Login, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key) {
+			hash = impl.HashShort(hash, key)
+		} else {
+			hash = impl.HashText(hash, key)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Token, pos = pos.Str(0)
+			row.LastSeen = pos.Time(0)
+			if ok = (impl.IsShort(key) && impl.SameShort(row.Token, key) || row.Token == key); ok {
+				return row, ok
+			}
+			row = Login{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Token, pos = pos.Str(0)
-		row.LastSeen = pos.Time(0)
+		dbDecodeLogin(encoded, &row)
 	}
 	return row, ok
 }
@@ -2591,7 +2734,7 @@ func dbLookaheadLogin(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -2600,7 +2743,7 @@ func dbLookaheadLogin(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBLoginTable) Insert(row Login) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartLogin(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftLogin(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfLogin(&row, auto)
 	}
@@ -2618,7 +2761,8 @@ func (t DBLoginTable) InsertMany(rows []Login) ([]string, error) {
 //
 //go:noinline
 func (t DBLoginTable) Upsert(row Login) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartLogin(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Token))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftLogin(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfLogin(&row, auto)
 	}
@@ -2629,7 +2773,8 @@ func (t DBLoginTable) Upsert(row Login) (key string, err error) {
 //
 //go:noinline
 func (t DBLoginTable) Update(row Login) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartLogin(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Token))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftLogin(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2997,10 +3142,17 @@ func dbDecodeLogin(encoded string, row *Login) {
 }
 
 //go:noinline
-func dbStartLogin(table *impl.Table, row *Login) *impl.Workspace {
+func dbDraftLogin(table *impl.Table, row *Login) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(16 + impl.StrSize(row.Token)); ok {
+		pos = pos.SetStr(0, row.Token)
+		ok = pos.SetTime(0, row.LastSeen, table) && ok
+		if ok {
+			return draft, nil
+		}
+	}
 	w := table.StartRow()
 	dbEncodeLogin(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfLogin(row *Login, auto uint64) string {
@@ -3149,7 +3301,7 @@ func dbLookaheadShare(table *impl.Table, keys []ShareKey) {
 //
 //go:noinline
 func (t DBShareTable) Insert(row Share) (key ShareKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartShare(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftShare(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfShare(&row, auto)
 	}
@@ -3167,7 +3319,8 @@ func (t DBShareTable) InsertMany(rows []Share) ([]ShareKey, error) {
 //
 //go:noinline
 func (t DBShareTable) Upsert(row Share) (key ShareKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartShare(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashInteger(0, row.Account), uint64(row.Number)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftShare(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfShare(&row, auto)
 	}
@@ -3178,7 +3331,8 @@ func (t DBShareTable) Upsert(row Share) (key ShareKey, err error) {
 //
 //go:noinline
 func (t DBShareTable) Update(row Share) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartShare(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashInteger(0, row.Account), uint64(row.Number)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftShare(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -3648,10 +3802,10 @@ func dbDecodeShare(encoded string, row *Share) {
 }
 
 //go:noinline
-func dbStartShare(table *impl.Table, row *Share) *impl.Workspace {
+func dbDraftShare(table *impl.Table, row *Share) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeShare(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfShare(row *Share, auto uint64) ShareKey {

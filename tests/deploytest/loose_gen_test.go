@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // Loose holds the tables. It is safe for concurrent use.
 type Loose struct {
@@ -252,11 +252,32 @@ var (
 //
 //go:noinline
 func (t LooseLooseShopView) Get(key uint8) (row LooseShop, ok bool) {
+	if probe, open := impl.TableOf(t.looseTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key)<<56)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint8(0)
+			row.Rev = pos.Uint64(1)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = LooseShop{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.looseTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint8(0)
-		row.Rev = pos.Uint64(1)
+		looseDecodeLooseShop(encoded, &row)
 	}
 	return row, ok
 }
@@ -333,7 +354,7 @@ func looseLookaheadLooseShop(table *impl.Table, keys []uint8) {
 //
 //go:noinline
 func (t LooseLooseShopTable) Insert(row LooseShop) (key uint8, err error) {
-	auto, err := impl.TableOf(t.looseTableRef).Insert(looseStartLooseShop(impl.TableOf(t.looseTableRef), &row))
+	auto, err := impl.TableOf(t.looseTableRef).Insert(looseDraftLooseShop(impl.TableOf(t.looseTableRef), &row))
 	if err == nil {
 		key = looseKeyOfLooseShop(&row, auto)
 	}
@@ -351,7 +372,8 @@ func (t LooseLooseShopTable) InsertMany(rows []LooseShop) ([]uint8, error) {
 //
 //go:noinline
 func (t LooseLooseShopTable) Upsert(row LooseShop) (key uint8, err error) {
-	auto, err := impl.TableOf(t.looseTableRef).Upsert(looseStartLooseShop(impl.TableOf(t.looseTableRef), &row))
+	impl.TableOf(t.looseTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<56))
+	auto, err := impl.TableOf(t.looseTableRef).Upsert(looseDraftLooseShop(impl.TableOf(t.looseTableRef), &row))
 	if err == nil {
 		key = looseKeyOfLooseShop(&row, auto)
 	}
@@ -362,7 +384,8 @@ func (t LooseLooseShopTable) Upsert(row LooseShop) (key uint8, err error) {
 //
 //go:noinline
 func (t LooseLooseShopTable) Update(row LooseShop) error {
-	return impl.TableOf(t.looseTableRef).Update(looseStartLooseShop(impl.TableOf(t.looseTableRef), &row))
+	impl.TableOf(t.looseTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<56))
+	return impl.TableOf(t.looseTableRef).Update(looseDraftLooseShop(impl.TableOf(t.looseTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -387,7 +410,8 @@ func (t LooseLooseShopTable) Delete(key uint8) error {
 //
 //go:noinline
 func (t LooseLooseShopTable) UpdateIf(row LooseShop) (uint64, error) {
-	return impl.TableOf(t.looseTableRef).UpdateIf(looseStartLooseShop(impl.TableOf(t.looseTableRef), &row))
+	impl.TableOf(t.looseTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<56))
+	return impl.TableOf(t.looseTableRef).UpdateIf(looseDraftLooseShop(impl.TableOf(t.looseTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -678,10 +702,15 @@ func looseDecodeLooseShop(encoded string, row *LooseShop) {
 }
 
 //go:noinline
-func looseStartLooseShop(table *impl.Table, row *LooseShop) *impl.Workspace {
+func looseDraftLooseShop(table *impl.Table, row *LooseShop) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(9); ok {
+		pos.SetUint8(0, row.ID)
+		pos.SetUint64(1, row.Rev)
+		return draft, nil
+	}
 	w := table.StartRow()
 	looseEncodeLooseShop(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func looseKeyOfLooseShop(row *LooseShop, auto uint64) uint8 {
@@ -727,12 +756,33 @@ var (
 //
 //go:noinline
 func (t LooseLooseItemView) Get(key int) (row LooseItem, ok bool) {
+	if probe, open := impl.TableOf(t.looseTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key))
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Int(0)
+			row.Store = pos.Uint16(8)
+			row.Brand = pos.Int(10)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = LooseItem{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.looseTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Int(0)
-		row.Store = pos.Uint16(8)
-		row.Brand = pos.Int(10)
+		looseDecodeLooseItem(encoded, &row)
 	}
 	return row, ok
 }
@@ -794,7 +844,7 @@ func looseLookaheadLooseItem(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t LooseLooseItemTable) Insert(row LooseItem) (key int, err error) {
-	auto, err := impl.TableOf(t.looseTableRef).Insert(looseStartLooseItem(impl.TableOf(t.looseTableRef), &row))
+	auto, err := impl.TableOf(t.looseTableRef).Insert(looseDraftLooseItem(impl.TableOf(t.looseTableRef), &row))
 	if err == nil {
 		key = looseKeyOfLooseItem(&row, auto)
 	}
@@ -812,7 +862,8 @@ func (t LooseLooseItemTable) InsertMany(rows []LooseItem) ([]int, error) {
 //
 //go:noinline
 func (t LooseLooseItemTable) Upsert(row LooseItem) (key int, err error) {
-	auto, err := impl.TableOf(t.looseTableRef).Upsert(looseStartLooseItem(impl.TableOf(t.looseTableRef), &row))
+	impl.TableOf(t.looseTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.looseTableRef).Upsert(looseDraftLooseItem(impl.TableOf(t.looseTableRef), &row))
 	if err == nil {
 		key = looseKeyOfLooseItem(&row, auto)
 	}
@@ -823,7 +874,8 @@ func (t LooseLooseItemTable) Upsert(row LooseItem) (key int, err error) {
 //
 //go:noinline
 func (t LooseLooseItemTable) Update(row LooseItem) error {
-	return impl.TableOf(t.looseTableRef).Update(looseStartLooseItem(impl.TableOf(t.looseTableRef), &row))
+	impl.TableOf(t.looseTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.looseTableRef).Update(looseDraftLooseItem(impl.TableOf(t.looseTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1115,10 +1167,16 @@ func looseDecodeLooseItem(encoded string, row *LooseItem) {
 }
 
 //go:noinline
-func looseStartLooseItem(table *impl.Table, row *LooseItem) *impl.Workspace {
+func looseDraftLooseItem(table *impl.Table, row *LooseItem) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(18); ok {
+		pos.SetUint64(0, uint64(row.ID))
+		pos.SetUint16(8, row.Store)
+		pos.SetUint64(10, uint64(row.Brand))
+		return draft, nil
+	}
 	w := table.StartRow()
 	looseEncodeLooseItem(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func looseKeyOfLooseItem(row *LooseItem, auto uint64) int {

@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // Tied holds the tables. It is safe for concurrent use.
 type Tied struct {
@@ -258,11 +258,32 @@ var (
 //
 //go:noinline
 func (t TiedShopView) Get(key uint32) (row Shop, ok bool) {
+	if probe, open := impl.TableOf(t.tiedTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key)<<32)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint32(0)
+			row.Rev = pos.Uint64(4)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Shop{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.tiedTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint32(0)
-		row.Rev = pos.Uint64(4)
+		tiedDecodeShop(encoded, &row)
 	}
 	return row, ok
 }
@@ -339,7 +360,7 @@ func tiedLookaheadShop(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t TiedShopTable) Insert(row Shop) (key uint32, err error) {
-	auto, err := impl.TableOf(t.tiedTableRef).Insert(tiedStartShop(impl.TableOf(t.tiedTableRef), &row))
+	auto, err := impl.TableOf(t.tiedTableRef).Insert(tiedDraftShop(impl.TableOf(t.tiedTableRef), &row))
 	if err == nil {
 		key = tiedKeyOfShop(&row, auto)
 	}
@@ -357,7 +378,8 @@ func (t TiedShopTable) InsertMany(rows []Shop) ([]uint32, error) {
 //
 //go:noinline
 func (t TiedShopTable) Upsert(row Shop) (key uint32, err error) {
-	auto, err := impl.TableOf(t.tiedTableRef).Upsert(tiedStartShop(impl.TableOf(t.tiedTableRef), &row))
+	impl.TableOf(t.tiedTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.tiedTableRef).Upsert(tiedDraftShop(impl.TableOf(t.tiedTableRef), &row))
 	if err == nil {
 		key = tiedKeyOfShop(&row, auto)
 	}
@@ -368,7 +390,8 @@ func (t TiedShopTable) Upsert(row Shop) (key uint32, err error) {
 //
 //go:noinline
 func (t TiedShopTable) Update(row Shop) error {
-	return impl.TableOf(t.tiedTableRef).Update(tiedStartShop(impl.TableOf(t.tiedTableRef), &row))
+	impl.TableOf(t.tiedTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.tiedTableRef).Update(tiedDraftShop(impl.TableOf(t.tiedTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -393,7 +416,8 @@ func (t TiedShopTable) Delete(key uint32) error {
 //
 //go:noinline
 func (t TiedShopTable) UpdateIf(row Shop) (uint64, error) {
-	return impl.TableOf(t.tiedTableRef).UpdateIf(tiedStartShop(impl.TableOf(t.tiedTableRef), &row))
+	impl.TableOf(t.tiedTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.tiedTableRef).UpdateIf(tiedDraftShop(impl.TableOf(t.tiedTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -684,10 +708,15 @@ func tiedDecodeShop(encoded string, row *Shop) {
 }
 
 //go:noinline
-func tiedStartShop(table *impl.Table, row *Shop) *impl.Workspace {
+func tiedDraftShop(table *impl.Table, row *Shop) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(12); ok {
+		pos.SetUint32(0, row.ID)
+		pos.SetUint64(4, row.Rev)
+		return draft, nil
+	}
 	w := table.StartRow()
 	tiedEncodeShop(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func tiedKeyOfShop(row *Shop, auto uint64) uint32 {
@@ -735,12 +764,33 @@ var (
 //
 //go:noinline
 func (t TiedItemView) Get(key int) (row Item, ok bool) {
+	if probe, open := impl.TableOf(t.tiedTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key))
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Int(0)
+			row.Shop = pos.Uint32(8)
+			row.Brand = pos.Int(12)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Item{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.tiedTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Int(0)
-		row.Shop = pos.Uint32(8)
-		row.Brand = pos.Int(12)
+		tiedDecodeItem(encoded, &row)
 	}
 	return row, ok
 }
@@ -816,7 +866,7 @@ func tiedLookaheadItem(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t TiedItemTable) Insert(row Item) (key int, err error) {
-	auto, err := impl.TableOf(t.tiedTableRef).Insert(tiedStartItem(impl.TableOf(t.tiedTableRef), &row))
+	auto, err := impl.TableOf(t.tiedTableRef).Insert(tiedDraftItem(impl.TableOf(t.tiedTableRef), &row))
 	if err == nil {
 		key = tiedKeyOfItem(&row, auto)
 	}
@@ -834,7 +884,8 @@ func (t TiedItemTable) InsertMany(rows []Item) ([]int, error) {
 //
 //go:noinline
 func (t TiedItemTable) Upsert(row Item) (key int, err error) {
-	auto, err := impl.TableOf(t.tiedTableRef).Upsert(tiedStartItem(impl.TableOf(t.tiedTableRef), &row))
+	impl.TableOf(t.tiedTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.tiedTableRef).Upsert(tiedDraftItem(impl.TableOf(t.tiedTableRef), &row))
 	if err == nil {
 		key = tiedKeyOfItem(&row, auto)
 	}
@@ -845,7 +896,8 @@ func (t TiedItemTable) Upsert(row Item) (key int, err error) {
 //
 //go:noinline
 func (t TiedItemTable) Update(row Item) error {
-	return impl.TableOf(t.tiedTableRef).Update(tiedStartItem(impl.TableOf(t.tiedTableRef), &row))
+	impl.TableOf(t.tiedTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.tiedTableRef).Update(tiedDraftItem(impl.TableOf(t.tiedTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1299,10 +1351,16 @@ func tiedDecodeItem(encoded string, row *Item) {
 }
 
 //go:noinline
-func tiedStartItem(table *impl.Table, row *Item) *impl.Workspace {
+func tiedDraftItem(table *impl.Table, row *Item) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(20); ok {
+		pos.SetUint64(0, uint64(row.ID))
+		pos.SetUint32(8, row.Shop)
+		pos.SetUint64(12, uint64(row.Brand))
+		return draft, nil
+	}
 	w := table.StartRow()
 	tiedEncodeItem(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func tiedKeyOfItem(row *Item, auto uint64) int {
@@ -1349,11 +1407,32 @@ var (
 //
 //go:noinline
 func (t TiedBrandView) Get(key int) (row Brand, ok bool) {
+	if probe, open := impl.TableOf(t.tiedTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key))
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Int(0)
+			row.Flagship = pos.Uint32(8)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Brand{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.tiedTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Int(0)
-		row.Flagship = pos.Uint32(8)
+		tiedDecodeBrand(encoded, &row)
 	}
 	return row, ok
 }
@@ -1422,7 +1501,7 @@ func tiedLookaheadBrand(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t TiedBrandTable) Insert(row Brand) (key int, err error) {
-	auto, err := impl.TableOf(t.tiedTableRef).Insert(tiedStartBrand(impl.TableOf(t.tiedTableRef), &row))
+	auto, err := impl.TableOf(t.tiedTableRef).Insert(tiedDraftBrand(impl.TableOf(t.tiedTableRef), &row))
 	if err == nil {
 		key = tiedKeyOfBrand(&row, auto)
 	}
@@ -1440,7 +1519,8 @@ func (t TiedBrandTable) InsertMany(rows []Brand) ([]int, error) {
 //
 //go:noinline
 func (t TiedBrandTable) Upsert(row Brand) (key int, err error) {
-	auto, err := impl.TableOf(t.tiedTableRef).Upsert(tiedStartBrand(impl.TableOf(t.tiedTableRef), &row))
+	impl.TableOf(t.tiedTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.tiedTableRef).Upsert(tiedDraftBrand(impl.TableOf(t.tiedTableRef), &row))
 	if err == nil {
 		key = tiedKeyOfBrand(&row, auto)
 	}
@@ -1451,7 +1531,8 @@ func (t TiedBrandTable) Upsert(row Brand) (key int, err error) {
 //
 //go:noinline
 func (t TiedBrandTable) Update(row Brand) error {
-	return impl.TableOf(t.tiedTableRef).Update(tiedStartBrand(impl.TableOf(t.tiedTableRef), &row))
+	impl.TableOf(t.tiedTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.tiedTableRef).Update(tiedDraftBrand(impl.TableOf(t.tiedTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1821,10 +1902,15 @@ func tiedDecodeBrand(encoded string, row *Brand) {
 }
 
 //go:noinline
-func tiedStartBrand(table *impl.Table, row *Brand) *impl.Workspace {
+func tiedDraftBrand(table *impl.Table, row *Brand) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(12); ok {
+		pos.SetUint64(0, uint64(row.ID))
+		pos.SetUint32(8, row.Flagship)
+		return draft, nil
+	}
 	w := table.StartRow()
 	tiedEncodeBrand(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func tiedKeyOfBrand(row *Brand, auto uint64) int {

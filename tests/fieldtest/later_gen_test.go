@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // Later holds the tables. It is safe for concurrent use.
 type Later struct {
@@ -293,7 +293,7 @@ func laterLookaheadLaterEvent(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t LaterLaterEventTable) Insert(row LaterEvent) (key int, err error) {
-	auto, err := impl.TableOf(t.laterTableRef).Insert(laterStartLaterEvent(impl.TableOf(t.laterTableRef), &row))
+	auto, err := impl.TableOf(t.laterTableRef).Insert(laterDraftLaterEvent(impl.TableOf(t.laterTableRef), &row))
 	if err == nil {
 		key = laterKeyOfLaterEvent(&row, auto)
 	}
@@ -311,7 +311,8 @@ func (t LaterLaterEventTable) InsertMany(rows []LaterEvent) ([]int, error) {
 //
 //go:noinline
 func (t LaterLaterEventTable) Upsert(row LaterEvent) (key int, err error) {
-	auto, err := impl.TableOf(t.laterTableRef).Upsert(laterStartLaterEvent(impl.TableOf(t.laterTableRef), &row))
+	impl.TableOf(t.laterTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.laterTableRef).Upsert(laterDraftLaterEvent(impl.TableOf(t.laterTableRef), &row))
 	if err == nil {
 		key = laterKeyOfLaterEvent(&row, auto)
 	}
@@ -322,7 +323,8 @@ func (t LaterLaterEventTable) Upsert(row LaterEvent) (key int, err error) {
 //
 //go:noinline
 func (t LaterLaterEventTable) Update(row LaterEvent) error {
-	return impl.TableOf(t.laterTableRef).Update(laterStartLaterEvent(impl.TableOf(t.laterTableRef), &row))
+	impl.TableOf(t.laterTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.laterTableRef).Update(laterDraftLaterEvent(impl.TableOf(t.laterTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -643,10 +645,10 @@ func laterDecodeLaterEvent(encoded string, row *LaterEvent) {
 }
 
 //go:noinline
-func laterStartLaterEvent(table *impl.Table, row *LaterEvent) *impl.Workspace {
+func laterDraftLaterEvent(table *impl.Table, row *LaterEvent) (impl.Draft, error) {
 	w := table.StartRow()
 	laterEncodeLaterEvent(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func laterKeyOfLaterEvent(row *LaterEvent, auto uint64) int {

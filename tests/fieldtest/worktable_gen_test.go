@@ -15,7 +15,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -335,7 +335,7 @@ func dbLookaheadNested(table *impl.Table, keys []int64) {
 //
 //go:noinline
 func (t DBNestedTable) Insert(row Nested) (key int64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartNested(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftNested(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNested(&row, auto)
 	}
@@ -353,7 +353,8 @@ func (t DBNestedTable) InsertMany(rows []Nested) ([]int64, error) {
 //
 //go:noinline
 func (t DBNestedTable) Upsert(row Nested) (key int64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartNested(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftNested(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNested(&row, auto)
 	}
@@ -364,7 +365,8 @@ func (t DBNestedTable) Upsert(row Nested) (key int64, err error) {
 //
 //go:noinline
 func (t DBNestedTable) Update(row Nested) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartNested(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftNested(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -717,10 +719,10 @@ func dbDecodeNested(encoded string, row *Nested) {
 }
 
 //go:noinline
-func dbStartNested(table *impl.Table, row *Nested) *impl.Workspace {
+func dbDraftNested(table *impl.Table, row *Nested) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeNested(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfNested(row *Nested, auto uint64) int64 {
@@ -873,7 +875,7 @@ func dbLookaheadFlat(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t DBFlatTable) Insert(row Flat) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartFlat(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftFlat(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfFlat(&row, auto)
 	}
@@ -891,7 +893,8 @@ func (t DBFlatTable) InsertMany(rows []Flat) ([]int, error) {
 //
 //go:noinline
 func (t DBFlatTable) Upsert(row Flat) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartFlat(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftFlat(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfFlat(&row, auto)
 	}
@@ -902,7 +905,8 @@ func (t DBFlatTable) Upsert(row Flat) (key int, err error) {
 //
 //go:noinline
 func (t DBFlatTable) Update(row Flat) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartFlat(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftFlat(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1204,10 +1208,10 @@ func dbDecodeFlat(encoded string, row *Flat) {
 }
 
 //go:noinline
-func dbStartFlat(table *impl.Table, row *Flat) *impl.Workspace {
+func dbDraftFlat(table *impl.Table, row *Flat) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeFlat(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfFlat(row *Flat, auto uint64) int {
@@ -1325,7 +1329,7 @@ func dbLookaheadInvoice(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t DBInvoiceTable) Insert(row Invoice) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartInvoice(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftInvoice(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfInvoice(&row, auto)
 	}
@@ -1343,7 +1347,8 @@ func (t DBInvoiceTable) InsertMany(rows []Invoice) ([]int, error) {
 //
 //go:noinline
 func (t DBInvoiceTable) Upsert(row Invoice) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartInvoice(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftInvoice(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfInvoice(&row, auto)
 	}
@@ -1354,7 +1359,8 @@ func (t DBInvoiceTable) Upsert(row Invoice) (key int, err error) {
 //
 //go:noinline
 func (t DBInvoiceTable) Update(row Invoice) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartInvoice(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftInvoice(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1800,10 +1806,10 @@ func dbDecodeInvoice(encoded string, row *Invoice) {
 }
 
 //go:noinline
-func dbStartInvoice(table *impl.Table, row *Invoice) *impl.Workspace {
+func dbDraftInvoice(table *impl.Table, row *Invoice) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeInvoice(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfInvoice(row *Invoice, auto uint64) int {
@@ -1913,7 +1919,7 @@ func dbLookaheadEvent(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t DBEventTable) Insert(row Event) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartEvent(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftEvent(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEvent(&row, auto)
 	}
@@ -1931,7 +1937,8 @@ func (t DBEventTable) InsertMany(rows []Event) ([]int, error) {
 //
 //go:noinline
 func (t DBEventTable) Upsert(row Event) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartEvent(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftEvent(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEvent(&row, auto)
 	}
@@ -1942,7 +1949,8 @@ func (t DBEventTable) Upsert(row Event) (key int, err error) {
 //
 //go:noinline
 func (t DBEventTable) Update(row Event) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartEvent(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftEvent(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2304,10 +2312,10 @@ func dbDecodeEvent(encoded string, row *Event) {
 }
 
 //go:noinline
-func dbStartEvent(table *impl.Table, row *Event) *impl.Workspace {
+func dbDraftEvent(table *impl.Table, row *Event) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeEvent(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfEvent(row *Event, auto uint64) int {
@@ -2450,7 +2458,7 @@ func dbLookaheadJob(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -2459,7 +2467,7 @@ func dbLookaheadJob(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBJobTable) Insert(row Job) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartJob(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftJob(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfJob(&row, auto)
 	}
@@ -2477,7 +2485,8 @@ func (t DBJobTable) InsertMany(rows []Job) ([]string, error) {
 //
 //go:noinline
 func (t DBJobTable) Upsert(row Job) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartJob(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Name))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftJob(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfJob(&row, auto)
 	}
@@ -2488,7 +2497,8 @@ func (t DBJobTable) Upsert(row Job) (key string, err error) {
 //
 //go:noinline
 func (t DBJobTable) Update(row Job) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartJob(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Name))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftJob(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2513,7 +2523,8 @@ func (t DBJobTable) Delete(key string) error {
 //
 //go:noinline
 func (t DBJobTable) UpdateIf(row Job) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartJob(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Name))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftJob(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -2887,10 +2898,10 @@ func dbDecodeJob(encoded string, row *Job) {
 }
 
 //go:noinline
-func dbStartJob(table *impl.Table, row *Job) *impl.Workspace {
+func dbDraftJob(table *impl.Table, row *Job) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeJob(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfJob(row *Job, auto uint64) string {

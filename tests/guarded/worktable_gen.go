@@ -14,7 +14,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -269,11 +269,33 @@ var (
 //
 //go:noinline
 func (t DBTokenView) Get(key string) (row Token, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key) {
+			hash = impl.HashShort(hash, key)
+		} else {
+			hash = impl.HashText(hash, key)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Value, pos = pos.Str(0)
+			row.Owner = pos.LastStr(0)
+			if ok = (impl.IsShort(key) && impl.SameShort(row.Value, key) || row.Value == key); ok {
+				return row, ok
+			}
+			row = Token{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Value, pos = pos.Str(0)
-		row.Owner = pos.LastStr(0)
+		dbDecodeToken(encoded, &row)
 	}
 	return row, ok
 }
@@ -326,7 +348,7 @@ func dbLookaheadToken(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -335,7 +357,7 @@ func dbLookaheadToken(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBTokenTable) Insert(row Token) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartToken(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftToken(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfToken(&row, auto)
 	}
@@ -353,7 +375,8 @@ func (t DBTokenTable) InsertMany(rows []Token) ([]string, error) {
 //
 //go:noinline
 func (t DBTokenTable) Upsert(row Token) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartToken(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Value))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftToken(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfToken(&row, auto)
 	}
@@ -364,7 +387,8 @@ func (t DBTokenTable) Upsert(row Token) (key string, err error) {
 //
 //go:noinline
 func (t DBTokenTable) Update(row Token) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartToken(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Value))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftToken(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -666,10 +690,15 @@ func dbDecodeToken(encoded string, row *Token) {
 }
 
 //go:noinline
-func dbStartToken(table *impl.Table, row *Token) *impl.Workspace {
+func dbDraftToken(table *impl.Table, row *Token) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(0 + impl.StrSize(row.Value) + impl.StrSize(row.Owner)); ok {
+		pos = pos.SetStr(0, row.Value)
+		pos.SetLastStr(0, row.Owner)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeToken(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfToken(row *Token, auto uint64) string {
@@ -716,11 +745,33 @@ var (
 //
 //go:noinline
 func (t DBGrantView) Get(key string) (row Grant, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key) {
+			hash = impl.HashShort(hash, key)
+		} else {
+			hash = impl.HashText(hash, key)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Token, pos = pos.Str(0)
+			row.Scope = pos.LastStr(0)
+			if ok = (impl.IsShort(key) && impl.SameShort(row.Token, key) || row.Token == key); ok {
+				return row, ok
+			}
+			row = Grant{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Token, pos = pos.Str(0)
-		row.Scope = pos.LastStr(0)
+		dbDecodeGrant(encoded, &row)
 	}
 	return row, ok
 }
@@ -780,7 +831,7 @@ func dbLookaheadGrant(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -789,7 +840,7 @@ func dbLookaheadGrant(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBGrantTable) Insert(row Grant) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartGrant(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftGrant(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfGrant(&row, auto)
 	}
@@ -807,7 +858,8 @@ func (t DBGrantTable) InsertMany(rows []Grant) ([]string, error) {
 //
 //go:noinline
 func (t DBGrantTable) Upsert(row Grant) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartGrant(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Token))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftGrant(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfGrant(&row, auto)
 	}
@@ -818,7 +870,8 @@ func (t DBGrantTable) Upsert(row Grant) (key string, err error) {
 //
 //go:noinline
 func (t DBGrantTable) Update(row Grant) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartGrant(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Token))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftGrant(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1208,10 +1261,15 @@ func dbDecodeGrant(encoded string, row *Grant) {
 }
 
 //go:noinline
-func dbStartGrant(table *impl.Table, row *Grant) *impl.Workspace {
+func dbDraftGrant(table *impl.Table, row *Grant) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(0 + impl.StrSize(row.Token) + impl.StrSize(row.Scope)); ok {
+		pos = pos.SetStr(0, row.Token)
+		pos.SetLastStr(0, row.Scope)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeGrant(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfGrant(row *Grant, auto uint64) string {
@@ -1361,7 +1419,7 @@ func dbLookaheadVault(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t DBVaultTable) Insert(row Vault) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartVault(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftVault(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfVault(&row, auto)
 	}
@@ -1379,7 +1437,8 @@ func (t DBVaultTable) InsertMany(rows []Vault) ([]int, error) {
 //
 //go:noinline
 func (t DBVaultTable) Upsert(row Vault) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartVault(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftVault(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfVault(&row, auto)
 	}
@@ -1390,7 +1449,8 @@ func (t DBVaultTable) Upsert(row Vault) (key int, err error) {
 //
 //go:noinline
 func (t DBVaultTable) Update(row Vault) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartVault(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftVault(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2218,10 +2278,10 @@ func dbDecodeVault(encoded string, row *Vault) {
 }
 
 //go:noinline
-func dbStartVault(table *impl.Table, row *Vault) *impl.Workspace {
+func dbDraftVault(table *impl.Table, row *Vault) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeVault(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfVault(row *Vault, auto uint64) int {
@@ -2397,7 +2457,7 @@ func dbLookaheadPod(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -2406,7 +2466,7 @@ func dbLookaheadPod(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBPodTable) Insert(row Pod) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPod(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftPod(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPod(&row, auto)
 	}
@@ -2424,7 +2484,8 @@ func (t DBPodTable) InsertMany(rows []Pod) ([]string, error) {
 //
 //go:noinline
 func (t DBPodTable) Upsert(row Pod) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPod(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Name))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftPod(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPod(&row, auto)
 	}
@@ -2435,7 +2496,8 @@ func (t DBPodTable) Upsert(row Pod) (key string, err error) {
 //
 //go:noinline
 func (t DBPodTable) Update(row Pod) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartPod(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Name))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftPod(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2460,7 +2522,8 @@ func (t DBPodTable) Delete(key string) error {
 //
 //go:noinline
 func (t DBPodTable) UpdateIf(row Pod) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartPod(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Name))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftPod(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -3237,10 +3300,10 @@ func dbDecodePod(encoded string, row *Pod) {
 }
 
 //go:noinline
-func dbStartPod(table *impl.Table, row *Pod) *impl.Workspace {
+func dbDraftPod(table *impl.Table, row *Pod) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodePod(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfPod(row *Pod, auto uint64) string {
@@ -3377,7 +3440,7 @@ func dbLookaheadCard(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t DBCardTable) Insert(row Card) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartCard(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftCard(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfCard(&row, auto)
 	}
@@ -3395,7 +3458,8 @@ func (t DBCardTable) InsertMany(rows []Card) ([]int, error) {
 //
 //go:noinline
 func (t DBCardTable) Upsert(row Card) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartCard(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftCard(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfCard(&row, auto)
 	}
@@ -3406,7 +3470,8 @@ func (t DBCardTable) Upsert(row Card) (key int, err error) {
 //
 //go:noinline
 func (t DBCardTable) Update(row Card) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartCard(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftCard(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -3431,7 +3496,8 @@ func (t DBCardTable) Delete(key int) error {
 //
 //go:noinline
 func (t DBCardTable) UpdateIf(row Card) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartCard(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftCard(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -3732,10 +3798,10 @@ func dbDecodeCard(encoded string, row *Card) {
 }
 
 //go:noinline
-func dbStartCard(table *impl.Table, row *Card) *impl.Workspace {
+func dbDraftCard(table *impl.Table, row *Card) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeCard(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfCard(row *Card, auto uint64) int {

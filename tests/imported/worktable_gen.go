@@ -15,7 +15,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -325,7 +325,7 @@ func dbLookaheadPerson(table *impl.Table, keys []int64) {
 //
 //go:noinline
 func (t DBPersonTable) Insert(row Person) (key int64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPerson(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftPerson(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPerson(&row, auto)
 	}
@@ -343,7 +343,8 @@ func (t DBPersonTable) InsertMany(rows []Person) ([]int64, error) {
 //
 //go:noinline
 func (t DBPersonTable) Upsert(row Person) (key int64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPerson(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftPerson(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPerson(&row, auto)
 	}
@@ -354,7 +355,8 @@ func (t DBPersonTable) Upsert(row Person) (key int64, err error) {
 //
 //go:noinline
 func (t DBPersonTable) Update(row Person) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartPerson(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftPerson(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -793,10 +795,10 @@ func dbDecodePerson(encoded string, row *Person) {
 }
 
 //go:noinline
-func dbStartPerson(table *impl.Table, row *Person) *impl.Workspace {
+func dbDraftPerson(table *impl.Table, row *Person) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodePerson(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfPerson(row *Person, auto uint64) int64 {
@@ -937,7 +939,7 @@ func dbLookaheadTeam(table *impl.Table, keys []int64) {
 //
 //go:noinline
 func (t DBTeamTable) Insert(row Team) (key int64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartTeam(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftTeam(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTeam(&row, auto)
 	}
@@ -955,7 +957,8 @@ func (t DBTeamTable) InsertMany(rows []Team) ([]int64, error) {
 //
 //go:noinline
 func (t DBTeamTable) Upsert(row Team) (key int64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartTeam(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftTeam(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTeam(&row, auto)
 	}
@@ -966,7 +969,8 @@ func (t DBTeamTable) Upsert(row Team) (key int64, err error) {
 //
 //go:noinline
 func (t DBTeamTable) Update(row Team) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartTeam(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftTeam(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1447,10 +1451,10 @@ func dbDecodeTeam(encoded string, row *Team) {
 }
 
 //go:noinline
-func dbStartTeam(table *impl.Table, row *Team) *impl.Workspace {
+func dbDraftTeam(table *impl.Table, row *Team) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeTeam(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfTeam(row *Team, auto uint64) int64 {
@@ -1561,7 +1565,7 @@ func dbLookaheadEvent(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t DBEventTable) Insert(row Event) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartEvent(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftEvent(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEvent(&row, auto)
 	}
@@ -1579,7 +1583,8 @@ func (t DBEventTable) InsertMany(rows []Event) ([]int, error) {
 //
 //go:noinline
 func (t DBEventTable) Upsert(row Event) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartEvent(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftEvent(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEvent(&row, auto)
 	}
@@ -1590,7 +1595,8 @@ func (t DBEventTable) Upsert(row Event) (key int, err error) {
 //
 //go:noinline
 func (t DBEventTable) Update(row Event) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartEvent(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftEvent(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1956,10 +1962,10 @@ func dbDecodeEvent(encoded string, row *Event) {
 }
 
 //go:noinline
-func dbStartEvent(table *impl.Table, row *Event) *impl.Workspace {
+func dbDraftEvent(table *impl.Table, row *Event) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeEvent(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfEvent(row *Event, auto uint64) int {
@@ -2080,7 +2086,7 @@ func dbLookaheadSpan(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBSpanTable) Insert(row Span) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartSpan(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftSpan(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSpan(&row, auto)
 	}
@@ -2098,7 +2104,7 @@ func (t DBSpanTable) InsertMany(rows []Span) ([]string, error) {
 //
 //go:noinline
 func (t DBSpanTable) Upsert(row Span) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartSpan(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftSpan(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSpan(&row, auto)
 	}
@@ -2109,7 +2115,7 @@ func (t DBSpanTable) Upsert(row Span) (key string, err error) {
 //
 //go:noinline
 func (t DBSpanTable) Update(row Span) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartSpan(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftSpan(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2442,10 +2448,10 @@ func dbDecodeSpan(encoded string, row *Span) {
 }
 
 //go:noinline
-func dbStartSpan(table *impl.Table, row *Span) *impl.Workspace {
+func dbDraftSpan(table *impl.Table, row *Span) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeSpan(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfSpan(row *Span, auto uint64) string {

@@ -12,7 +12,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // Earlier holds the tables. It is safe for concurrent use.
 type Earlier struct {
@@ -250,13 +250,34 @@ var (
 //
 //go:noinline
 func (t EarlierEarlierJobView) Get(key uint32) (row EarlierJob, ok bool) {
+	if probe, open := impl.TableOf(t.earlierTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key)<<32)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint32(0)
+			row.Priority = pos.Int8(4)
+			row.Queued = pos.Time(5)
+			row.Seat = pos.Int16(21)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = EarlierJob{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.earlierTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint32(0)
-		row.Priority = pos.Int8(4)
-		row.Queued = pos.Time(5)
-		row.Seat = pos.Int16(21)
+		earlierDecodeEarlierJob(encoded, &row)
 	}
 	return row, ok
 }
@@ -376,7 +397,7 @@ func earlierLookaheadEarlierJob(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t EarlierEarlierJobTable) Insert(row EarlierJob) (key uint32, err error) {
-	auto, err := impl.TableOf(t.earlierTableRef).Insert(earlierStartEarlierJob(impl.TableOf(t.earlierTableRef), &row))
+	auto, err := impl.TableOf(t.earlierTableRef).Insert(earlierDraftEarlierJob(impl.TableOf(t.earlierTableRef), &row))
 	if err == nil {
 		key = earlierKeyOfEarlierJob(&row, auto)
 	}
@@ -394,7 +415,8 @@ func (t EarlierEarlierJobTable) InsertMany(rows []EarlierJob) ([]uint32, error) 
 //
 //go:noinline
 func (t EarlierEarlierJobTable) Upsert(row EarlierJob) (key uint32, err error) {
-	auto, err := impl.TableOf(t.earlierTableRef).Upsert(earlierStartEarlierJob(impl.TableOf(t.earlierTableRef), &row))
+	impl.TableOf(t.earlierTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.earlierTableRef).Upsert(earlierDraftEarlierJob(impl.TableOf(t.earlierTableRef), &row))
 	if err == nil {
 		key = earlierKeyOfEarlierJob(&row, auto)
 	}
@@ -405,7 +427,8 @@ func (t EarlierEarlierJobTable) Upsert(row EarlierJob) (key uint32, err error) {
 //
 //go:noinline
 func (t EarlierEarlierJobTable) Update(row EarlierJob) error {
-	return impl.TableOf(t.earlierTableRef).Update(earlierStartEarlierJob(impl.TableOf(t.earlierTableRef), &row))
+	impl.TableOf(t.earlierTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.earlierTableRef).Update(earlierDraftEarlierJob(impl.TableOf(t.earlierTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1217,10 +1240,10 @@ func earlierDecodeEarlierJob(encoded string, row *EarlierJob) {
 }
 
 //go:noinline
-func earlierStartEarlierJob(table *impl.Table, row *EarlierJob) *impl.Workspace {
+func earlierDraftEarlierJob(table *impl.Table, row *EarlierJob) (impl.Draft, error) {
 	w := table.StartRow()
 	earlierEncodeEarlierJob(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func earlierKeyOfEarlierJob(row *EarlierJob, auto uint64) uint32 {
@@ -1391,7 +1414,7 @@ func earlierLookaheadEarlierRoute(table *impl.Table, keys []EarlierRouteKey) {
 //
 //go:noinline
 func (t EarlierEarlierRouteTable) Insert(row EarlierRoute) (key EarlierRouteKey, err error) {
-	auto, err := impl.TableOf(t.earlierTableRef).Insert(earlierStartEarlierRoute(impl.TableOf(t.earlierTableRef), &row))
+	auto, err := impl.TableOf(t.earlierTableRef).Insert(earlierDraftEarlierRoute(impl.TableOf(t.earlierTableRef), &row))
 	if err == nil {
 		key = earlierKeyOfEarlierRoute(&row, auto)
 	}
@@ -1409,7 +1432,7 @@ func (t EarlierEarlierRouteTable) InsertMany(rows []EarlierRoute) ([]EarlierRout
 //
 //go:noinline
 func (t EarlierEarlierRouteTable) Upsert(row EarlierRoute) (key EarlierRouteKey, err error) {
-	auto, err := impl.TableOf(t.earlierTableRef).Upsert(earlierStartEarlierRoute(impl.TableOf(t.earlierTableRef), &row))
+	auto, err := impl.TableOf(t.earlierTableRef).Upsert(earlierDraftEarlierRoute(impl.TableOf(t.earlierTableRef), &row))
 	if err == nil {
 		key = earlierKeyOfEarlierRoute(&row, auto)
 	}
@@ -1420,7 +1443,7 @@ func (t EarlierEarlierRouteTable) Upsert(row EarlierRoute) (key EarlierRouteKey,
 //
 //go:noinline
 func (t EarlierEarlierRouteTable) Update(row EarlierRoute) error {
-	return impl.TableOf(t.earlierTableRef).Update(earlierStartEarlierRoute(impl.TableOf(t.earlierTableRef), &row))
+	return impl.TableOf(t.earlierTableRef).Update(earlierDraftEarlierRoute(impl.TableOf(t.earlierTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2118,10 +2141,10 @@ func earlierDecodeEarlierRoute(encoded string, row *EarlierRoute) {
 }
 
 //go:noinline
-func earlierStartEarlierRoute(table *impl.Table, row *EarlierRoute) *impl.Workspace {
+func earlierDraftEarlierRoute(table *impl.Table, row *EarlierRoute) (impl.Draft, error) {
 	w := table.StartRow()
 	earlierEncodeEarlierRoute(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func earlierKeyOfEarlierRoute(row *EarlierRoute, auto uint64) EarlierRouteKey {
@@ -2168,10 +2191,32 @@ var (
 //
 //go:noinline
 func (t EarlierEarlierWordView) Get(key string) (row EarlierWord, ok bool) {
+	if probe, open := impl.TableOf(t.earlierTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key) {
+			hash = impl.HashShort(hash, key)
+		} else {
+			hash = impl.HashText(hash, key)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Text = pos.LastStr(0)
+			if ok = (impl.IsShort(key) && impl.SameShort(row.Text, key) || row.Text == key); ok {
+				return row, ok
+			}
+			row = EarlierWord{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.earlierTableRef).GetText(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Text = pos.LastStr(0)
+		earlierDecodeEarlierWord(encoded, &row)
 	}
 	return row, ok
 }
@@ -2231,7 +2276,7 @@ func earlierLookaheadEarlierWord(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -2240,7 +2285,7 @@ func earlierLookaheadEarlierWord(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t EarlierEarlierWordTable) Insert(row EarlierWord) (key string, err error) {
-	auto, err := impl.TableOf(t.earlierTableRef).Insert(earlierStartEarlierWord(impl.TableOf(t.earlierTableRef), &row))
+	auto, err := impl.TableOf(t.earlierTableRef).Insert(earlierDraftEarlierWord(impl.TableOf(t.earlierTableRef), &row))
 	if err == nil {
 		key = earlierKeyOfEarlierWord(&row, auto)
 	}
@@ -2258,7 +2303,8 @@ func (t EarlierEarlierWordTable) InsertMany(rows []EarlierWord) ([]string, error
 //
 //go:noinline
 func (t EarlierEarlierWordTable) Upsert(row EarlierWord) (key string, err error) {
-	auto, err := impl.TableOf(t.earlierTableRef).Upsert(earlierStartEarlierWord(impl.TableOf(t.earlierTableRef), &row))
+	impl.TableOf(t.earlierTableRef).Expect(impl.HashText(0, row.Text))
+	auto, err := impl.TableOf(t.earlierTableRef).Upsert(earlierDraftEarlierWord(impl.TableOf(t.earlierTableRef), &row))
 	if err == nil {
 		key = earlierKeyOfEarlierWord(&row, auto)
 	}
@@ -2269,7 +2315,8 @@ func (t EarlierEarlierWordTable) Upsert(row EarlierWord) (key string, err error)
 //
 //go:noinline
 func (t EarlierEarlierWordTable) Update(row EarlierWord) error {
-	return impl.TableOf(t.earlierTableRef).Update(earlierStartEarlierWord(impl.TableOf(t.earlierTableRef), &row))
+	impl.TableOf(t.earlierTableRef).Expect(impl.HashText(0, row.Text))
+	return impl.TableOf(t.earlierTableRef).Update(earlierDraftEarlierWord(impl.TableOf(t.earlierTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2580,10 +2627,10 @@ func earlierDecodeEarlierWord(encoded string, row *EarlierWord) {
 }
 
 //go:noinline
-func earlierStartEarlierWord(table *impl.Table, row *EarlierWord) *impl.Workspace {
+func earlierDraftEarlierWord(table *impl.Table, row *EarlierWord) (impl.Draft, error) {
 	w := table.StartRow()
 	earlierEncodeEarlierWord(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func earlierKeyOfEarlierWord(row *EarlierWord, auto uint64) string {

@@ -15,7 +15,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // Odds holds the tables. It is safe for concurrent use.
 type Odds struct {
@@ -446,7 +446,7 @@ func oddsLookaheadOdd(table *impl.Table, keys []mixed) {
 //
 //go:noinline
 func (t OddsOddTable) Insert(row Odd) (key mixed, err error) {
-	auto, err := impl.TableOf(t.oddsTableRef).Insert(oddsStartOdd(impl.TableOf(t.oddsTableRef), &row))
+	auto, err := impl.TableOf(t.oddsTableRef).Insert(oddsDraftOdd(impl.TableOf(t.oddsTableRef), &row))
 	if err == nil {
 		key = oddsKeyOfOdd(&row, auto)
 	}
@@ -464,7 +464,7 @@ func (t OddsOddTable) InsertMany(rows []Odd) ([]mixed, error) {
 //
 //go:noinline
 func (t OddsOddTable) Upsert(row Odd) (key mixed, err error) {
-	auto, err := impl.TableOf(t.oddsTableRef).Upsert(oddsStartOdd(impl.TableOf(t.oddsTableRef), &row))
+	auto, err := impl.TableOf(t.oddsTableRef).Upsert(oddsDraftOdd(impl.TableOf(t.oddsTableRef), &row))
 	if err == nil {
 		key = oddsKeyOfOdd(&row, auto)
 	}
@@ -475,7 +475,7 @@ func (t OddsOddTable) Upsert(row Odd) (key mixed, err error) {
 //
 //go:noinline
 func (t OddsOddTable) Update(row Odd) error {
-	return impl.TableOf(t.oddsTableRef).Update(oddsStartOdd(impl.TableOf(t.oddsTableRef), &row))
+	return impl.TableOf(t.oddsTableRef).Update(oddsDraftOdd(impl.TableOf(t.oddsTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2184,10 +2184,10 @@ func oddsDecodeOdd(encoded string, row *Odd) {
 }
 
 //go:noinline
-func oddsStartOdd(table *impl.Table, row *Odd) *impl.Workspace {
+func oddsDraftOdd(table *impl.Table, row *Odd) (impl.Draft, error) {
 	w := table.StartRow()
 	oddsEncodeOdd(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func oddsKeyOfOdd(row *Odd, auto uint64) mixed {
@@ -2305,7 +2305,7 @@ func oddsLookaheadReferrer(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t OddsReferrerTable) Insert(row Referrer) (key int, err error) {
-	auto, err := impl.TableOf(t.oddsTableRef).Insert(oddsStartReferrer(impl.TableOf(t.oddsTableRef), &row))
+	auto, err := impl.TableOf(t.oddsTableRef).Insert(oddsDraftReferrer(impl.TableOf(t.oddsTableRef), &row))
 	if err == nil {
 		key = oddsKeyOfReferrer(&row, auto)
 	}
@@ -2323,7 +2323,8 @@ func (t OddsReferrerTable) InsertMany(rows []Referrer) ([]int, error) {
 //
 //go:noinline
 func (t OddsReferrerTable) Upsert(row Referrer) (key int, err error) {
-	auto, err := impl.TableOf(t.oddsTableRef).Upsert(oddsStartReferrer(impl.TableOf(t.oddsTableRef), &row))
+	impl.TableOf(t.oddsTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.oddsTableRef).Upsert(oddsDraftReferrer(impl.TableOf(t.oddsTableRef), &row))
 	if err == nil {
 		key = oddsKeyOfReferrer(&row, auto)
 	}
@@ -2334,7 +2335,8 @@ func (t OddsReferrerTable) Upsert(row Referrer) (key int, err error) {
 //
 //go:noinline
 func (t OddsReferrerTable) Update(row Referrer) error {
-	return impl.TableOf(t.oddsTableRef).Update(oddsStartReferrer(impl.TableOf(t.oddsTableRef), &row))
+	impl.TableOf(t.oddsTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.oddsTableRef).Update(oddsDraftReferrer(impl.TableOf(t.oddsTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2738,10 +2740,10 @@ func oddsDecodeReferrer(encoded string, row *Referrer) {
 }
 
 //go:noinline
-func oddsStartReferrer(table *impl.Table, row *Referrer) *impl.Workspace {
+func oddsDraftReferrer(table *impl.Table, row *Referrer) (impl.Draft, error) {
 	w := table.StartRow()
 	oddsEncodeReferrer(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func oddsKeyOfReferrer(row *Referrer, auto uint64) int {

@@ -15,7 +15,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -429,7 +429,7 @@ func dbLookaheadPod(table *impl.Table, keys []PodKey) {
 //
 //go:noinline
 func (t DBPodTable) Insert(row Pod) (key PodKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPod(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftPod(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPod(&row, auto)
 	}
@@ -447,7 +447,8 @@ func (t DBPodTable) InsertMany(rows []Pod) ([]PodKey, error) {
 //
 //go:noinline
 func (t DBPodTable) Upsert(row Pod) (key PodKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPod(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashText(0, row.Meta.Namespace), row.Meta.Name))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftPod(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPod(&row, auto)
 	}
@@ -458,7 +459,8 @@ func (t DBPodTable) Upsert(row Pod) (key PodKey, err error) {
 //
 //go:noinline
 func (t DBPodTable) Update(row Pod) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartPod(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashText(0, row.Meta.Namespace), row.Meta.Name))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftPod(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1598,10 +1600,10 @@ func dbDecodePod(encoded string, row *Pod) {
 }
 
 //go:noinline
-func dbStartPod(table *impl.Table, row *Pod) *impl.Workspace {
+func dbDraftPod(table *impl.Table, row *Pod) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodePod(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfPod(row *Pod, auto uint64) PodKey {
@@ -1841,7 +1843,7 @@ func dbLookaheadUser(table *impl.Table, keys []Address) {
 //
 //go:noinline
 func (t DBUserTable) Insert(row User) (key Address, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartUser(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftUser(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfUser(&row, auto)
 	}
@@ -1859,7 +1861,7 @@ func (t DBUserTable) InsertMany(rows []User) ([]Address, error) {
 //
 //go:noinline
 func (t DBUserTable) Upsert(row User) (key Address, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartUser(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftUser(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfUser(&row, auto)
 	}
@@ -1870,7 +1872,7 @@ func (t DBUserTable) Upsert(row User) (key Address, err error) {
 //
 //go:noinline
 func (t DBUserTable) Update(row User) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartUser(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftUser(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -3078,10 +3080,10 @@ func dbDecodeUser(encoded string, row *User) {
 }
 
 //go:noinline
-func dbStartUser(table *impl.Table, row *User) *impl.Workspace {
+func dbDraftUser(table *impl.Table, row *User) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeUser(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfUser(row *User, auto uint64) Address {
@@ -3135,13 +3137,34 @@ var (
 //
 //go:noinline
 func (t DBJobView) Get(key uint32) (row Job, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key)<<32)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint32(0)
+			row.Priority = pos.Int8(4)
+			row.Queued = pos.Time(5)
+			row.Seat = pos.Int16(21)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Job{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint32(0)
-		row.Priority = pos.Int8(4)
-		row.Queued = pos.Time(5)
-		row.Seat = pos.Int16(21)
+		dbDecodeJob(encoded, &row)
 	}
 	return row, ok
 }
@@ -3276,7 +3299,7 @@ func dbLookaheadJob(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t DBJobTable) Insert(row Job) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartJob(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftJob(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfJob(&row, auto)
 	}
@@ -3294,7 +3317,8 @@ func (t DBJobTable) InsertMany(rows []Job) ([]uint32, error) {
 //
 //go:noinline
 func (t DBJobTable) Upsert(row Job) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartJob(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftJob(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfJob(&row, auto)
 	}
@@ -3305,7 +3329,8 @@ func (t DBJobTable) Upsert(row Job) (key uint32, err error) {
 //
 //go:noinline
 func (t DBJobTable) Update(row Job) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartJob(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftJob(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -4106,10 +4131,10 @@ func dbDecodeJob(encoded string, row *Job) {
 }
 
 //go:noinline
-func dbStartJob(table *impl.Table, row *Job) *impl.Workspace {
+func dbDraftJob(table *impl.Table, row *Job) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeJob(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfJob(row *Job, auto uint64) uint32 {
@@ -4159,10 +4184,32 @@ var (
 //
 //go:noinline
 func (t DBWordView) Get(key string) (row Word, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key) {
+			hash = impl.HashShort(hash, key)
+		} else {
+			hash = impl.HashText(hash, key)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Text = pos.LastStr(0)
+			if ok = (impl.IsShort(key) && impl.SameShort(row.Text, key) || row.Text == key); ok {
+				return row, ok
+			}
+			row = Word{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Text = pos.LastStr(0)
+		dbDecodeWord(encoded, &row)
 	}
 	return row, ok
 }
@@ -4222,7 +4269,7 @@ func dbLookaheadWord(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -4231,7 +4278,7 @@ func dbLookaheadWord(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBWordTable) Insert(row Word) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartWord(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftWord(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfWord(&row, auto)
 	}
@@ -4249,7 +4296,8 @@ func (t DBWordTable) InsertMany(rows []Word) ([]string, error) {
 //
 //go:noinline
 func (t DBWordTable) Upsert(row Word) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartWord(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Text))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftWord(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfWord(&row, auto)
 	}
@@ -4260,7 +4308,8 @@ func (t DBWordTable) Upsert(row Word) (key string, err error) {
 //
 //go:noinline
 func (t DBWordTable) Update(row Word) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartWord(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Text))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftWord(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -4571,10 +4620,10 @@ func dbDecodeWord(encoded string, row *Word) {
 }
 
 //go:noinline
-func dbStartWord(table *impl.Table, row *Word) *impl.Workspace {
+func dbDraftWord(table *impl.Table, row *Word) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeWord(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfWord(row *Word, auto uint64) string {
@@ -4742,7 +4791,7 @@ func dbLookaheadRoute(table *impl.Table, keys []RouteKey) {
 //
 //go:noinline
 func (t DBRouteTable) Insert(row Route) (key RouteKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartRoute(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftRoute(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfRoute(&row, auto)
 	}
@@ -4760,7 +4809,7 @@ func (t DBRouteTable) InsertMany(rows []Route) ([]RouteKey, error) {
 //
 //go:noinline
 func (t DBRouteTable) Upsert(row Route) (key RouteKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartRoute(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftRoute(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfRoute(&row, auto)
 	}
@@ -4771,7 +4820,7 @@ func (t DBRouteTable) Upsert(row Route) (key RouteKey, err error) {
 //
 //go:noinline
 func (t DBRouteTable) Update(row Route) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartRoute(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftRoute(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -5469,10 +5518,10 @@ func dbDecodeRoute(encoded string, row *Route) {
 }
 
 //go:noinline
-func dbStartRoute(table *impl.Table, row *Route) *impl.Workspace {
+func dbDraftRoute(table *impl.Table, row *Route) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeRoute(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfRoute(row *Route, auto uint64) RouteKey {

@@ -23,7 +23,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -387,7 +387,7 @@ func dbLookaheadPod(table *impl.Table, keys []PodKey) {
 //
 //go:noinline
 func (t DBPodTable) Insert(row Pod) (key PodKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPod(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftPod(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPod(&row, auto)
 	}
@@ -405,7 +405,8 @@ func (t DBPodTable) InsertMany(rows []Pod) ([]PodKey, error) {
 //
 //go:noinline
 func (t DBPodTable) Upsert(row Pod) (key PodKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPod(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashText(0, row.Namespace), row.Name))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftPod(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPod(&row, auto)
 	}
@@ -416,7 +417,8 @@ func (t DBPodTable) Upsert(row Pod) (key PodKey, err error) {
 //
 //go:noinline
 func (t DBPodTable) Update(row Pod) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartPod(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashText(0, row.Namespace), row.Name))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftPod(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -803,10 +805,10 @@ func dbDecodePod(encoded string, row *Pod) {
 }
 
 //go:noinline
-func dbStartPod(table *impl.Table, row *Pod) *impl.Workspace {
+func dbDraftPod(table *impl.Table, row *Pod) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodePod(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfPod(row *Pod, auto uint64) PodKey {
@@ -936,7 +938,7 @@ func dbLookaheadNode(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -945,7 +947,7 @@ func dbLookaheadNode(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBNodeTable) Insert(row Node) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartNode(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftNode(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNode(&row, auto)
 	}
@@ -963,7 +965,8 @@ func (t DBNodeTable) InsertMany(rows []Node) ([]string, error) {
 //
 //go:noinline
 func (t DBNodeTable) Upsert(row Node) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartNode(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Name))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftNode(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNode(&row, auto)
 	}
@@ -974,7 +977,8 @@ func (t DBNodeTable) Upsert(row Node) (key string, err error) {
 //
 //go:noinline
 func (t DBNodeTable) Update(row Node) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartNode(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Name))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftNode(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1276,10 +1280,10 @@ func dbDecodeNode(encoded string, row *Node) {
 }
 
 //go:noinline
-func dbStartNode(table *impl.Table, row *Node) *impl.Workspace {
+func dbDraftNode(table *impl.Table, row *Node) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeNode(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfNode(row *Node, auto uint64) string {
@@ -1404,7 +1408,7 @@ func dbLookaheadService(table *impl.Table, keys []ServiceKey) {
 //
 //go:noinline
 func (t DBServiceTable) Insert(row Service) (key ServiceKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartService(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftService(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfService(&row, auto)
 	}
@@ -1422,7 +1426,8 @@ func (t DBServiceTable) InsertMany(rows []Service) ([]ServiceKey, error) {
 //
 //go:noinline
 func (t DBServiceTable) Upsert(row Service) (key ServiceKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartService(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashText(0, row.Namespace), row.Name))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftService(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfService(&row, auto)
 	}
@@ -1433,7 +1438,8 @@ func (t DBServiceTable) Upsert(row Service) (key ServiceKey, err error) {
 //
 //go:noinline
 func (t DBServiceTable) Update(row Service) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartService(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashText(0, row.Namespace), row.Name))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftService(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1808,10 +1814,10 @@ func dbDecodeService(encoded string, row *Service) {
 }
 
 //go:noinline
-func dbStartService(table *impl.Table, row *Service) *impl.Workspace {
+func dbDraftService(table *impl.Table, row *Service) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeService(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfService(row *Service, auto uint64) ServiceKey {
@@ -1936,7 +1942,7 @@ func dbLookaheadStatefulSet(table *impl.Table, keys []StatefulSetKey) {
 //
 //go:noinline
 func (t DBStatefulSetTable) Insert(row StatefulSet) (key StatefulSetKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartStatefulSet(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftStatefulSet(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfStatefulSet(&row, auto)
 	}
@@ -1954,7 +1960,8 @@ func (t DBStatefulSetTable) InsertMany(rows []StatefulSet) ([]StatefulSetKey, er
 //
 //go:noinline
 func (t DBStatefulSetTable) Upsert(row StatefulSet) (key StatefulSetKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartStatefulSet(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashText(0, row.Namespace), row.Name))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftStatefulSet(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfStatefulSet(&row, auto)
 	}
@@ -1965,7 +1972,8 @@ func (t DBStatefulSetTable) Upsert(row StatefulSet) (key StatefulSetKey, err err
 //
 //go:noinline
 func (t DBStatefulSetTable) Update(row StatefulSet) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartStatefulSet(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashText(0, row.Namespace), row.Name))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftStatefulSet(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2340,10 +2348,10 @@ func dbDecodeStatefulSet(encoded string, row *StatefulSet) {
 }
 
 //go:noinline
-func dbStartStatefulSet(table *impl.Table, row *StatefulSet) *impl.Workspace {
+func dbDraftStatefulSet(table *impl.Table, row *StatefulSet) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeStatefulSet(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfStatefulSet(row *StatefulSet, auto uint64) StatefulSetKey {
@@ -2468,7 +2476,7 @@ func dbLookaheadCronJob(table *impl.Table, keys []CronJobKey) {
 //
 //go:noinline
 func (t DBCronJobTable) Insert(row CronJob) (key CronJobKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartCronJob(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftCronJob(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfCronJob(&row, auto)
 	}
@@ -2486,7 +2494,8 @@ func (t DBCronJobTable) InsertMany(rows []CronJob) ([]CronJobKey, error) {
 //
 //go:noinline
 func (t DBCronJobTable) Upsert(row CronJob) (key CronJobKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartCronJob(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashText(0, row.Namespace), row.Name))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftCronJob(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfCronJob(&row, auto)
 	}
@@ -2497,7 +2506,8 @@ func (t DBCronJobTable) Upsert(row CronJob) (key CronJobKey, err error) {
 //
 //go:noinline
 func (t DBCronJobTable) Update(row CronJob) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartCronJob(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashText(0, row.Namespace), row.Name))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftCronJob(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2872,10 +2882,10 @@ func dbDecodeCronJob(encoded string, row *CronJob) {
 }
 
 //go:noinline
-func dbStartCronJob(table *impl.Table, row *CronJob) *impl.Workspace {
+func dbDraftCronJob(table *impl.Table, row *CronJob) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeCronJob(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfCronJob(row *CronJob, auto uint64) CronJobKey {
@@ -3005,7 +3015,7 @@ func dbLookaheadCall(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t DBCallTable) Insert(row Call) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartCall(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftCall(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfCall(&row, auto)
 	}
@@ -3023,7 +3033,8 @@ func (t DBCallTable) InsertMany(rows []Call) ([]int, error) {
 //
 //go:noinline
 func (t DBCallTable) Upsert(row Call) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartCall(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftCall(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfCall(&row, auto)
 	}
@@ -3034,7 +3045,8 @@ func (t DBCallTable) Upsert(row Call) (key int, err error) {
 //
 //go:noinline
 func (t DBCallTable) Update(row Call) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartCall(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftCall(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -3466,10 +3478,10 @@ func dbDecodeCall(encoded string, row *Call) {
 }
 
 //go:noinline
-func dbStartCall(table *impl.Table, row *Call) *impl.Workspace {
+func dbDraftCall(table *impl.Table, row *Call) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeCall(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfCall(row *Call, auto uint64) int {

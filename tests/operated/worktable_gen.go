@@ -15,7 +15,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -412,7 +412,7 @@ func dbLookaheadUser(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBUserTable) Insert(row User) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartUser(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftUser(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfUser(&row, auto)
 	}
@@ -430,7 +430,8 @@ func (t DBUserTable) InsertMany(rows []User) ([]uint64, error) {
 //
 //go:noinline
 func (t DBUserTable) Upsert(row User) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartUser(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftUser(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfUser(&row, auto)
 	}
@@ -441,7 +442,8 @@ func (t DBUserTable) Upsert(row User) (key uint64, err error) {
 //
 //go:noinline
 func (t DBUserTable) Update(row User) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartUser(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftUser(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -466,7 +468,8 @@ func (t DBUserTable) Delete(key uint64) error {
 //
 //go:noinline
 func (t DBUserTable) UpdateIf(row User) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartUser(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftUser(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -1063,10 +1066,10 @@ func dbDecodeUser(encoded string, row *User) {
 }
 
 //go:noinline
-func dbStartUser(table *impl.Table, row *User) *impl.Workspace {
+func dbDraftUser(table *impl.Table, row *User) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeUser(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfUser(row *User, auto uint64) uint64 {
@@ -1232,7 +1235,7 @@ func dbLookaheadPost(table *impl.Table, keys []int32) {
 //
 //go:noinline
 func (t DBPostTable) Insert(row Post) (key int32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPost(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftPost(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPost(&row, auto)
 	}
@@ -1250,7 +1253,8 @@ func (t DBPostTable) InsertMany(rows []Post) ([]int32, error) {
 //
 //go:noinline
 func (t DBPostTable) Upsert(row Post) (key int32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPost(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftPost(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPost(&row, auto)
 	}
@@ -1261,7 +1265,8 @@ func (t DBPostTable) Upsert(row Post) (key int32, err error) {
 //
 //go:noinline
 func (t DBPostTable) Update(row Post) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartPost(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftPost(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1913,10 +1918,10 @@ func dbDecodePost(encoded string, row *Post) {
 }
 
 //go:noinline
-func dbStartPost(table *impl.Table, row *Post) *impl.Workspace {
+func dbDraftPost(table *impl.Table, row *Post) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodePost(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfPost(row *Post, auto uint64) int32 {
@@ -1967,11 +1972,33 @@ var (
 //
 //go:noinline
 func (t DBSessionView) Get(key string) (row Session, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key) {
+			hash = impl.HashShort(hash, key)
+		} else {
+			hash = impl.HashText(hash, key)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Token, pos = pos.Str(0)
+			row.Name = pos.LastStr(0)
+			if ok = (impl.IsShort(key) && impl.SameShort(row.Token, key) || row.Token == key); ok {
+				return row, ok
+			}
+			row = Session{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Token, pos = pos.Str(0)
-		row.Name = pos.LastStr(0)
+		dbDecodeSession(encoded, &row)
 	}
 	return row, ok
 }
@@ -2038,7 +2065,7 @@ func dbLookaheadSession(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -2047,7 +2074,7 @@ func dbLookaheadSession(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBSessionTable) Insert(row Session) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartSession(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftSession(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSession(&row, auto)
 	}
@@ -2065,7 +2092,8 @@ func (t DBSessionTable) InsertMany(rows []Session) ([]string, error) {
 //
 //go:noinline
 func (t DBSessionTable) Upsert(row Session) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartSession(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Token))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftSession(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSession(&row, auto)
 	}
@@ -2076,7 +2104,8 @@ func (t DBSessionTable) Upsert(row Session) (key string, err error) {
 //
 //go:noinline
 func (t DBSessionTable) Update(row Session) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartSession(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Token))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftSession(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2396,10 +2425,10 @@ func dbDecodeSession(encoded string, row *Session) {
 }
 
 //go:noinline
-func dbStartSession(table *impl.Table, row *Session) *impl.Workspace {
+func dbDraftSession(table *impl.Table, row *Session) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeSession(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfSession(row *Session, auto uint64) string {
@@ -2508,7 +2537,7 @@ func dbLookaheadSample(table *impl.Table, keys [][16]byte) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.Bytes(key[:]))
+		ahead.AddHash(impl.HashBytes(0, key[:]))
 	}
 	ahead.Fetch()
 }
@@ -2517,7 +2546,7 @@ func dbLookaheadSample(table *impl.Table, keys [][16]byte) {
 //
 //go:noinline
 func (t DBSampleTable) Insert(row Sample) (key [16]byte, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartSample(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftSample(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSample(&row, auto)
 	}
@@ -2535,7 +2564,8 @@ func (t DBSampleTable) InsertMany(rows []Sample) ([][16]byte, error) {
 //
 //go:noinline
 func (t DBSampleTable) Upsert(row Sample) (key [16]byte, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartSample(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashBytes(0, row.ID[:]))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftSample(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSample(&row, auto)
 	}
@@ -2546,7 +2576,8 @@ func (t DBSampleTable) Upsert(row Sample) (key [16]byte, err error) {
 //
 //go:noinline
 func (t DBSampleTable) Update(row Sample) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartSample(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashBytes(0, row.ID[:]))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftSample(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -3140,10 +3171,10 @@ func dbDecodeSample(encoded string, row *Sample) {
 }
 
 //go:noinline
-func dbStartSample(table *impl.Table, row *Sample) *impl.Workspace {
+func dbDraftSample(table *impl.Table, row *Sample) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeSample(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfSample(row *Sample, auto uint64) [16]byte {
@@ -3190,11 +3221,33 @@ var (
 //
 //go:noinline
 func (t DBDerivedView) Get(key string) (row Derived, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key) {
+			hash = impl.HashShort(hash, key)
+		} else {
+			hash = impl.HashText(hash, key)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Name, pos = pos.Str(0)
+			row.Note = pos.LastStr(0)
+			if ok = (impl.IsShort(key) && impl.SameShort(row.Name, key) || row.Name == key); ok {
+				return row, ok
+			}
+			row = Derived{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Name, pos = pos.Str(0)
-		row.Note = pos.LastStr(0)
+		dbDecodeDerived(encoded, &row)
 	}
 	return row, ok
 }
@@ -3254,7 +3307,7 @@ func dbLookaheadDerived(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -3263,7 +3316,7 @@ func dbLookaheadDerived(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBDerivedTable) Insert(row Derived) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartDerived(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftDerived(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfDerived(&row, auto)
 	}
@@ -3281,7 +3334,8 @@ func (t DBDerivedTable) InsertMany(rows []Derived) ([]string, error) {
 //
 //go:noinline
 func (t DBDerivedTable) Upsert(row Derived) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartDerived(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Name))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftDerived(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfDerived(&row, auto)
 	}
@@ -3292,7 +3346,8 @@ func (t DBDerivedTable) Upsert(row Derived) (key string, err error) {
 //
 //go:noinline
 func (t DBDerivedTable) Update(row Derived) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartDerived(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Name))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftDerived(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -3609,10 +3664,10 @@ func dbDecodeDerived(encoded string, row *Derived) {
 }
 
 //go:noinline
-func dbStartDerived(table *impl.Table, row *Derived) *impl.Workspace {
+func dbDraftDerived(table *impl.Table, row *Derived) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeDerived(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfDerived(row *Derived, auto uint64) string {
@@ -3722,7 +3777,7 @@ func dbLookaheadCoded(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t DBCodedTable) Insert(row Coded) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartCoded(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftCoded(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfCoded(&row, auto)
 	}
@@ -3740,7 +3795,8 @@ func (t DBCodedTable) InsertMany(rows []Coded) ([]int, error) {
 //
 //go:noinline
 func (t DBCodedTable) Upsert(row Coded) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartCoded(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftCoded(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfCoded(&row, auto)
 	}
@@ -3751,7 +3807,8 @@ func (t DBCodedTable) Upsert(row Coded) (key int, err error) {
 //
 //go:noinline
 func (t DBCodedTable) Update(row Coded) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartCoded(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftCoded(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -4052,10 +4109,10 @@ func dbDecodeCoded(encoded string, row *Coded) {
 }
 
 //go:noinline
-func dbStartCoded(table *impl.Table, row *Coded) *impl.Workspace {
+func dbDraftCoded(table *impl.Table, row *Coded) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeCoded(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfCoded(row *Coded, auto uint64) int {

@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -243,12 +243,33 @@ var (
 //
 //go:noinline
 func (t DBPersonView) Get(key uint32) (row2 Person, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key)<<32)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row2, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row2.ID = pos.Uint32(0)
+			row2.Team = pos.Int8(4)
+			row2.Boss = pos.Uint32(5)
+			if ok = row2.ID == key; ok {
+				return row2, ok
+			}
+			row2 = Person{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row2.ID = pos.Uint32(0)
-		row2.Team = pos.Int8(4)
-		row2.Boss = pos.Uint32(5)
+		dbDecodePerson(encoded, &row2)
 	}
 	return row2, ok
 }
@@ -324,7 +345,7 @@ func dbLookaheadPerson(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t DBPersonTable) Insert(row2 Person) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPerson(impl.TableOf(t.dbTableRef), &row2))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftPerson(impl.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key = dbKeyOfPerson(&row2, auto)
 	}
@@ -342,7 +363,8 @@ func (t DBPersonTable) InsertMany(rows []Person) ([]uint32, error) {
 //
 //go:noinline
 func (t DBPersonTable) Upsert(row2 Person) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPerson(impl.TableOf(t.dbTableRef), &row2))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row2.ID)<<32))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftPerson(impl.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key = dbKeyOfPerson(&row2, auto)
 	}
@@ -353,7 +375,8 @@ func (t DBPersonTable) Upsert(row2 Person) (key uint32, err error) {
 //
 //go:noinline
 func (t DBPersonTable) Update(row2 Person) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartPerson(impl.TableOf(t.dbTableRef), &row2))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row2.ID)<<32))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftPerson(impl.TableOf(t.dbTableRef), &row2))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -792,10 +815,16 @@ func dbDecodePerson(encoded string, row2 *Person) {
 }
 
 //go:noinline
-func dbStartPerson(table *impl.Table, row2 *Person) *impl.Workspace {
+func dbDraftPerson(table *impl.Table, row2 *Person) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(9); ok {
+		pos.SetUint32(0, row2.ID)
+		pos.SetUint8(4, uint8(row2.Team))
+		pos.SetUint32(5, row2.Boss)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodePerson(w.Encoder(), *row2)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfPerson(row2 *Person, auto uint64) uint32 {
@@ -1016,7 +1045,7 @@ func dbLookaheadPackage(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t DBPackageTable) Insert(row2 Package) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPackage(impl.TableOf(t.dbTableRef), &row2))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftPackage(impl.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key = dbKeyOfPackage(&row2, auto)
 	}
@@ -1034,7 +1063,8 @@ func (t DBPackageTable) InsertMany(rows []Package) ([]uint32, error) {
 //
 //go:noinline
 func (t DBPackageTable) Upsert(row2 Package) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPackage(impl.TableOf(t.dbTableRef), &row2))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row2.ID)<<32))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftPackage(impl.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key = dbKeyOfPackage(&row2, auto)
 	}
@@ -1045,7 +1075,8 @@ func (t DBPackageTable) Upsert(row2 Package) (key uint32, err error) {
 //
 //go:noinline
 func (t DBPackageTable) Update(row2 Package) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartPackage(impl.TableOf(t.dbTableRef), &row2))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row2.ID)<<32))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftPackage(impl.TableOf(t.dbTableRef), &row2))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1070,7 +1101,8 @@ func (t DBPackageTable) Delete(key uint32) error {
 //
 //go:noinline
 func (t DBPackageTable) UpdateIf(row2 Package) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartPackage(impl.TableOf(t.dbTableRef), &row2))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row2.ID)<<32))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftPackage(impl.TableOf(t.dbTableRef), &row2))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -1812,10 +1844,10 @@ func dbDecodePackage(encoded string, row2 *Package) {
 }
 
 //go:noinline
-func dbStartPackage(table *impl.Table, row2 *Package) *impl.Workspace {
+func dbDraftPackage(table *impl.Table, row2 *Package) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodePackage(w.Encoder(), *row2)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfPackage(row2 *Package, auto uint64) uint32 {
@@ -1889,18 +1921,32 @@ var (
 //
 //go:noinline
 func (t DBDependencyView) Get(key DependencyKey) (row2 Dependency, ok bool) {
-	if encoded, absent := impl.TableOf(t.dbTableRef).Candidate(0, impl.HashText(impl.HashInteger(0, uint64(key.Package)), key.On)); absent {
-		return row2, ok
-	} else if encoded != "" {
-		pos := impl.StartOf(encoded)
-		row2.Package = pos.Uint32(0)
-		row2.On, pos = pos.Str(4)
-		row2.Note, pos = pos.Str(0)
-		row2.Weight = pos.Int(0)
-		if ok = row2.Package == key.Package && row2.On == key.On; ok {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		hash = impl.HashInteger(hash, uint64(key.Package))
+		if impl.IsShort(key.On) {
+			hash = impl.HashShort(hash, key.On)
+		} else {
+			hash = impl.HashText(hash, key.On)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
 			return row2, ok
 		}
-		row2 = Dependency{}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row2.Package = pos.Uint32(0)
+			row2.On, pos = pos.Str(4)
+			row2.Note, pos = pos.Str(0)
+			row2.Weight = pos.Int(0)
+			if ok = row2.Package == key.Package && (impl.IsShort(key.On) && impl.SameShort(row2.On, key.On) || row2.On == key.On); ok {
+				return row2, ok
+			}
+			row2 = Dependency{}
+		}
 	}
 	encoded, ok := impl.TableOf(t.dbTableRef).Get(0, impl.Uint(key.Package), impl.String(key.On))
 	if ok {
@@ -1984,7 +2030,7 @@ func dbLookaheadDependency(table *impl.Table, keys []DependencyKey) {
 //
 //go:noinline
 func (t DBDependencyTable) Insert(row2 Dependency) (key DependencyKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartDependency(impl.TableOf(t.dbTableRef), &row2))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftDependency(impl.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key = dbKeyOfDependency(&row2, auto)
 	}
@@ -2002,7 +2048,8 @@ func (t DBDependencyTable) InsertMany(rows []Dependency) ([]DependencyKey, error
 //
 //go:noinline
 func (t DBDependencyTable) Upsert(row2 Dependency) (key DependencyKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartDependency(impl.TableOf(t.dbTableRef), &row2))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashInteger(0, uint64(row2.Package)), row2.On))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftDependency(impl.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key = dbKeyOfDependency(&row2, auto)
 	}
@@ -2013,7 +2060,8 @@ func (t DBDependencyTable) Upsert(row2 Dependency) (key DependencyKey, err error
 //
 //go:noinline
 func (t DBDependencyTable) Update(row2 Dependency) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartDependency(impl.TableOf(t.dbTableRef), &row2))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashInteger(0, uint64(row2.Package)), row2.On))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftDependency(impl.TableOf(t.dbTableRef), &row2))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2483,10 +2531,17 @@ func dbDecodeDependency(encoded string, row2 *Dependency) {
 }
 
 //go:noinline
-func dbStartDependency(table *impl.Table, row2 *Dependency) *impl.Workspace {
+func dbDraftDependency(table *impl.Table, row2 *Dependency) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(12 + impl.StrSize(row2.On) + impl.StrSize(row2.Note)); ok {
+		pos.SetUint32(0, row2.Package)
+		pos = pos.SetStr(4, row2.On)
+		pos = pos.SetStr(0, row2.Note)
+		pos.SetUint64(0, uint64(row2.Weight))
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeDependency(w.Encoder(), *row2)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfDependency(row2 *Dependency, auto uint64) DependencyKey {

@@ -14,7 +14,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -361,7 +361,7 @@ func dbLookaheadDoc(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -370,7 +370,7 @@ func dbLookaheadDoc(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBDocTable) Insert(row Doc) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftDoc(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfDoc(&row, auto)
 	}
@@ -388,7 +388,8 @@ func (t DBDocTable) InsertMany(rows []Doc) ([]string, error) {
 //
 //go:noinline
 func (t DBDocTable) Upsert(row Doc) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftDoc(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfDoc(&row, auto)
 	}
@@ -399,7 +400,8 @@ func (t DBDocTable) Upsert(row Doc) (key string, err error) {
 //
 //go:noinline
 func (t DBDocTable) Update(row Doc) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftDoc(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -424,7 +426,8 @@ func (t DBDocTable) Delete(key string) error {
 //
 //go:noinline
 func (t DBDocTable) UpdateIf(row Doc) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.ID))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftDoc(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -907,10 +910,10 @@ func dbDecodeDoc(encoded string, row *Doc) {
 }
 
 //go:noinline
-func dbStartDoc(table *impl.Table, row *Doc) *impl.Workspace {
+func dbDraftDoc(table *impl.Table, row *Doc) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeDoc(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfDoc(row *Doc, auto uint64) string {
@@ -1189,7 +1192,7 @@ func dbLookaheadKeyed(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBKeyedTable) Insert(row Keyed) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartKeyed(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftKeyed(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfKeyed(&row, auto)
 	}
@@ -1207,7 +1210,8 @@ func (t DBKeyedTable) InsertMany(rows []Keyed) ([]uint64, error) {
 //
 //go:noinline
 func (t DBKeyedTable) Upsert(row Keyed) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartKeyed(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftKeyed(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfKeyed(&row, auto)
 	}
@@ -1218,7 +1222,8 @@ func (t DBKeyedTable) Upsert(row Keyed) (key uint64, err error) {
 //
 //go:noinline
 func (t DBKeyedTable) Update(row Keyed) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartKeyed(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftKeyed(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2353,10 +2358,10 @@ func dbDecodeKeyed(encoded string, row *Keyed) {
 }
 
 //go:noinline
-func dbStartKeyed(table *impl.Table, row *Keyed) *impl.Workspace {
+func dbDraftKeyed(table *impl.Table, row *Keyed) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeKeyed(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfKeyed(row *Keyed, auto uint64) uint64 {
@@ -2484,7 +2489,7 @@ func dbLookaheadValued(table *impl.Table, keys []ValuedKey) {
 //
 //go:noinline
 func (t DBValuedTable) Insert(row Valued) (key ValuedKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartValued(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftValued(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfValued(&row, auto)
 	}
@@ -2502,7 +2507,8 @@ func (t DBValuedTable) InsertMany(rows []Valued) ([]ValuedKey, error) {
 //
 //go:noinline
 func (t DBValuedTable) Upsert(row Valued) (key ValuedKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartValued(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashText(0, row.Group), uint64(row.Serial)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftValued(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfValued(&row, auto)
 	}
@@ -2513,7 +2519,8 @@ func (t DBValuedTable) Upsert(row Valued) (key ValuedKey, err error) {
 //
 //go:noinline
 func (t DBValuedTable) Update(row Valued) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartValued(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashText(0, row.Group), uint64(row.Serial)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftValued(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -3007,10 +3014,10 @@ func dbDecodeValued(encoded string, row *Valued) {
 }
 
 //go:noinline
-func dbStartValued(table *impl.Table, row *Valued) *impl.Workspace {
+func dbDraftValued(table *impl.Table, row *Valued) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeValued(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfValued(row *Valued, auto uint64) ValuedKey {
@@ -3056,11 +3063,33 @@ var (
 //
 //go:noinline
 func (t DBSessionView) Get(key string) (row Session, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key) {
+			hash = impl.HashShort(hash, key)
+		} else {
+			hash = impl.HashText(hash, key)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Token, pos = pos.Str(0)
+			row.Hits = pos.Int(0)
+			if ok = (impl.IsShort(key) && impl.SameShort(row.Token, key) || row.Token == key); ok {
+				return row, ok
+			}
+			row = Session{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Token, pos = pos.Str(0)
-		row.Hits = pos.Int(0)
+		dbDecodeSession(encoded, &row)
 	}
 	return row, ok
 }
@@ -3113,7 +3142,7 @@ func dbLookaheadSession(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -3122,7 +3151,7 @@ func dbLookaheadSession(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBSessionTable) Insert(row Session) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartSession(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftSession(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSession(&row, auto)
 	}
@@ -3140,7 +3169,8 @@ func (t DBSessionTable) InsertMany(rows []Session) ([]string, error) {
 //
 //go:noinline
 func (t DBSessionTable) Upsert(row Session) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartSession(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Token))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftSession(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSession(&row, auto)
 	}
@@ -3151,7 +3181,8 @@ func (t DBSessionTable) Upsert(row Session) (key string, err error) {
 //
 //go:noinline
 func (t DBSessionTable) Update(row Session) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartSession(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Token))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftSession(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -3450,10 +3481,15 @@ func dbDecodeSession(encoded string, row *Session) {
 }
 
 //go:noinline
-func dbStartSession(table *impl.Table, row *Session) *impl.Workspace {
+func dbDraftSession(table *impl.Table, row *Session) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(8 + impl.StrSize(row.Token)); ok {
+		pos = pos.SetStr(0, row.Token)
+		pos.SetUint64(0, uint64(row.Hits))
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeSession(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfSession(row *Session, auto uint64) string {

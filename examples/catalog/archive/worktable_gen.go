@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -242,11 +242,33 @@ var (
 //
 //go:noinline
 func (t DBMaintainerView) Get(key string) (row Maintainer, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key) {
+			hash = impl.HashShort(hash, key)
+		} else {
+			hash = impl.HashText(hash, key)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Email, pos = pos.Str(0)
+			row.Name = pos.LastStr(0)
+			if ok = (impl.IsShort(key) && impl.SameShort(row.Email, key) || row.Email == key); ok {
+				return row, ok
+			}
+			row = Maintainer{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Email, pos = pos.Str(0)
-		row.Name = pos.LastStr(0)
+		dbDecodeMaintainer(encoded, &row)
 	}
 	return row, ok
 }
@@ -306,7 +328,7 @@ func dbLookaheadMaintainer(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -315,7 +337,7 @@ func dbLookaheadMaintainer(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBMaintainerTable) Insert(row Maintainer) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartMaintainer(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftMaintainer(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfMaintainer(&row, auto)
 	}
@@ -333,7 +355,8 @@ func (t DBMaintainerTable) InsertMany(rows []Maintainer) ([]string, error) {
 //
 //go:noinline
 func (t DBMaintainerTable) Upsert(row Maintainer) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartMaintainer(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Email))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftMaintainer(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfMaintainer(&row, auto)
 	}
@@ -344,7 +367,8 @@ func (t DBMaintainerTable) Upsert(row Maintainer) (key string, err error) {
 //
 //go:noinline
 func (t DBMaintainerTable) Update(row Maintainer) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartMaintainer(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Email))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftMaintainer(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -649,10 +673,15 @@ func dbDecodeMaintainer(encoded string, row *Maintainer) {
 }
 
 //go:noinline
-func dbStartMaintainer(table *impl.Table, row *Maintainer) *impl.Workspace {
+func dbDraftMaintainer(table *impl.Table, row *Maintainer) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(0 + impl.StrSize(row.Email) + impl.StrSize(row.Name)); ok {
+		pos = pos.SetStr(0, row.Email)
+		pos.SetLastStr(0, row.Name)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeMaintainer(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfMaintainer(row *Maintainer, auto uint64) string {
@@ -793,7 +822,7 @@ func dbLookaheadPackage(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -802,7 +831,7 @@ func dbLookaheadPackage(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBPackageTable) Insert(row Package) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPackage(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftPackage(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPackage(&row, auto)
 	}
@@ -820,7 +849,8 @@ func (t DBPackageTable) InsertMany(rows []Package) ([]string, error) {
 //
 //go:noinline
 func (t DBPackageTable) Upsert(row Package) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPackage(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Name))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftPackage(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPackage(&row, auto)
 	}
@@ -831,7 +861,8 @@ func (t DBPackageTable) Upsert(row Package) (key string, err error) {
 //
 //go:noinline
 func (t DBPackageTable) Update(row Package) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartPackage(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Name))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftPackage(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1354,10 +1385,10 @@ func dbDecodePackage(encoded string, row *Package) {
 }
 
 //go:noinline
-func dbStartPackage(table *impl.Table, row *Package) *impl.Workspace {
+func dbDraftPackage(table *impl.Table, row *Package) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodePackage(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfPackage(row *Package, auto uint64) string {
@@ -1411,17 +1442,35 @@ var (
 //
 //go:noinline
 func (t DBDependencyView) Get(key DependencyKey) (row Dependency, ok bool) {
-	if encoded, absent := impl.TableOf(t.dbTableRef).Candidate(0, impl.HashText(impl.HashText(0, key.Package), key.On)); absent {
-		return row, ok
-	} else if encoded != "" {
-		pos := impl.StartOf(encoded)
-		row.Package, pos = pos.Str(0)
-		row.On, pos = pos.Str(0)
-		row.Kind = pos.LastStr(0)
-		if ok = row.Package == key.Package && row.On == key.On; ok {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key.Package) {
+			hash = impl.HashShort(hash, key.Package)
+		} else {
+			hash = impl.HashText(hash, key.Package)
+		}
+		if impl.IsShort(key.On) {
+			hash = impl.HashShort(hash, key.On)
+		} else {
+			hash = impl.HashText(hash, key.On)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
 			return row, ok
 		}
-		row = Dependency{}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Package, pos = pos.Str(0)
+			row.On, pos = pos.Str(0)
+			row.Kind = pos.LastStr(0)
+			if ok = (impl.IsShort(key.Package) && impl.SameShort(row.Package, key.Package) || row.Package == key.Package) && (impl.IsShort(key.On) && impl.SameShort(row.On, key.On) || row.On == key.On); ok {
+				return row, ok
+			}
+			row = Dependency{}
+		}
 	}
 	encoded, ok := impl.TableOf(t.dbTableRef).Get(0, impl.String(key.Package), impl.String(key.On))
 	if ok {
@@ -1501,7 +1550,7 @@ func dbLookaheadDependency(table *impl.Table, keys []DependencyKey) {
 //
 //go:noinline
 func (t DBDependencyTable) Insert(row Dependency) (key DependencyKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartDependency(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftDependency(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfDependency(&row, auto)
 	}
@@ -1519,7 +1568,8 @@ func (t DBDependencyTable) InsertMany(rows []Dependency) ([]DependencyKey, error
 //
 //go:noinline
 func (t DBDependencyTable) Upsert(row Dependency) (key DependencyKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartDependency(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashText(0, row.Package), row.On))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftDependency(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfDependency(&row, auto)
 	}
@@ -1530,7 +1580,8 @@ func (t DBDependencyTable) Upsert(row Dependency) (key DependencyKey, err error)
 //
 //go:noinline
 func (t DBDependencyTable) Update(row Dependency) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartDependency(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashText(0, row.Package), row.On))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftDependency(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2017,10 +2068,16 @@ func dbDecodeDependency(encoded string, row *Dependency) {
 }
 
 //go:noinline
-func dbStartDependency(table *impl.Table, row *Dependency) *impl.Workspace {
+func dbDraftDependency(table *impl.Table, row *Dependency) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(0 + impl.StrSize(row.Package) + impl.StrSize(row.On) + impl.StrSize(row.Kind)); ok {
+		pos = pos.SetStr(0, row.Package)
+		pos = pos.SetStr(0, row.On)
+		pos.SetLastStr(0, row.Kind)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeDependency(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfDependency(row *Dependency, auto uint64) DependencyKey {

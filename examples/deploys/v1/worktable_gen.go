@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -229,11 +229,32 @@ var (
 //
 //go:noinline
 func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Item = pos.LastStr(8)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Order{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Item = pos.LastStr(8)
+		dbDecodeOrder(encoded, &row)
 	}
 	return row, ok
 }
@@ -296,7 +317,7 @@ func dbLookaheadOrder(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBOrderTable) Insert(row Order) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -314,7 +335,8 @@ func (t DBOrderTable) InsertMany(rows []Order) ([]uint64, error) {
 //
 //go:noinline
 func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -325,7 +347,8 @@ func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
 //
 //go:noinline
 func (t DBOrderTable) Update(row Order) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -617,10 +640,15 @@ func dbDecodeOrder(encoded string, row *Order) {
 }
 
 //go:noinline
-func dbStartOrder(table *impl.Table, row *Order) *impl.Workspace {
+func dbDraftOrder(table *impl.Table, row *Order) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(8 + impl.StrSize(row.Item)); ok {
+		pos.SetUint64(0, row.ID)
+		pos.SetLastStr(8, row.Item)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeOrder(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfOrder(row *Order, auto uint64) uint64 {

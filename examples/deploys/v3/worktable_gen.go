@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -253,12 +253,33 @@ var (
 //
 //go:noinline
 func (t DBOrderView) Get(key uint64) (row Order, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Product, pos = pos.Str(8)
+			row.Rev = pos.Uint64(0)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Order{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Product, pos = pos.Str(8)
-		row.Rev = pos.Uint64(0)
+		dbDecodeOrder(encoded, &row)
 	}
 	return row, ok
 }
@@ -343,7 +364,7 @@ func dbLookaheadOrder(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBOrderTable) Insert(row Order) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -361,7 +382,8 @@ func (t DBOrderTable) InsertMany(rows []Order) ([]uint64, error) {
 //
 //go:noinline
 func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -372,7 +394,8 @@ func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
 //
 //go:noinline
 func (t DBOrderTable) Update(row Order) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -397,7 +420,8 @@ func (t DBOrderTable) Delete(key uint64) error {
 //
 //go:noinline
 func (t DBOrderTable) UpdateIf(row Order) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -767,10 +791,16 @@ func dbDecodeOrder(encoded string, row *Order) {
 }
 
 //go:noinline
-func dbStartOrder(table *impl.Table, row *Order) *impl.Workspace {
+func dbDraftOrder(table *impl.Table, row *Order) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(16 + impl.StrSize(row.Product)); ok {
+		pos.SetUint64(0, row.ID)
+		pos = pos.SetStr(8, row.Product)
+		pos.SetUint64(0, row.Rev)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeOrder(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfOrder(row *Order, auto uint64) uint64 {
@@ -824,13 +854,34 @@ var (
 //
 //go:noinline
 func (t DBNoteView) Get(key uint64) (row Note, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Order = pos.Uint64(8)
+			row.Text, pos = pos.Str(16)
+			row.Rev = pos.Uint64(0)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Note{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Order = pos.Uint64(8)
-		row.Text, pos = pos.Str(16)
-		row.Rev = pos.Uint64(0)
+		dbDecodeNote(encoded, &row)
 	}
 	return row, ok
 }
@@ -915,7 +966,7 @@ func dbLookaheadNote(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBNoteTable) Insert(row Note) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartNote(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftNote(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNote(&row, auto)
 	}
@@ -933,7 +984,8 @@ func (t DBNoteTable) InsertMany(rows []Note) ([]uint64, error) {
 //
 //go:noinline
 func (t DBNoteTable) Upsert(row Note) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartNote(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftNote(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNote(&row, auto)
 	}
@@ -944,7 +996,8 @@ func (t DBNoteTable) Upsert(row Note) (key uint64, err error) {
 //
 //go:noinline
 func (t DBNoteTable) Update(row Note) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartNote(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftNote(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -969,7 +1022,8 @@ func (t DBNoteTable) Delete(key uint64) error {
 //
 //go:noinline
 func (t DBNoteTable) UpdateIf(row Note) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartNote(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftNote(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -1350,10 +1404,17 @@ func dbDecodeNote(encoded string, row *Note) {
 }
 
 //go:noinline
-func dbStartNote(table *impl.Table, row *Note) *impl.Workspace {
+func dbDraftNote(table *impl.Table, row *Note) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(24 + impl.StrSize(row.Text)); ok {
+		pos.SetUint64(0, row.ID)
+		pos.SetUint64(8, row.Order)
+		pos = pos.SetStr(16, row.Text)
+		pos.SetUint64(0, row.Rev)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeNote(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfNote(row *Note, auto uint64) uint64 {

@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -235,13 +235,34 @@ var (
 //
 //go:noinline
 func (t DBProductView) Get(key uint32) (row Product, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key)<<32)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint32(0)
+			row.Title, pos = pos.Str(4)
+			row.Price, pos = pos.Str(0)
+			row.Stock = pos.Int16(0)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Product{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint32(0)
-		row.Title, pos = pos.Str(4)
-		row.Price, pos = pos.Str(0)
-		row.Stock = pos.Int16(0)
+		dbDecodeProduct(encoded, &row)
 	}
 	return row, ok
 }
@@ -304,7 +325,7 @@ func dbLookaheadProduct(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t DBProductTable) Insert(row Product) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartProduct(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftProduct(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfProduct(&row, auto)
 	}
@@ -322,7 +343,8 @@ func (t DBProductTable) InsertMany(rows []Product) ([]uint32, error) {
 //
 //go:noinline
 func (t DBProductTable) Upsert(row Product) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartProduct(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftProduct(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfProduct(&row, auto)
 	}
@@ -333,7 +355,8 @@ func (t DBProductTable) Upsert(row Product) (key uint32, err error) {
 //
 //go:noinline
 func (t DBProductTable) Update(row Product) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartProduct(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftProduct(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -634,10 +657,17 @@ func dbDecodeProduct(encoded string, row *Product) {
 }
 
 //go:noinline
-func dbStartProduct(table *impl.Table, row *Product) *impl.Workspace {
+func dbDraftProduct(table *impl.Table, row *Product) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(6 + impl.StrSize(row.Title) + impl.StrSize(row.Price)); ok {
+		pos.SetUint32(0, row.ID)
+		pos = pos.SetStr(4, row.Title)
+		pos = pos.SetStr(0, row.Price)
+		pos.SetUint16(0, uint16(row.Stock))
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeProduct(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfProduct(row *Product, auto uint64) uint32 {
@@ -686,11 +716,33 @@ var (
 //
 //go:noinline
 func (t DBClientView) Get(key string) (row Client, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key) {
+			hash = impl.HashShort(hash, key)
+		} else {
+			hash = impl.HashText(hash, key)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Email, pos = pos.Str(0)
+			row.Fax = pos.LastStr(0)
+			if ok = (impl.IsShort(key) && impl.SameShort(row.Email, key) || row.Email == key); ok {
+				return row, ok
+			}
+			row = Client{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Email, pos = pos.Str(0)
-		row.Fax = pos.LastStr(0)
+		dbDecodeClient(encoded, &row)
 	}
 	return row, ok
 }
@@ -743,7 +795,7 @@ func dbLookaheadClient(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -752,7 +804,7 @@ func dbLookaheadClient(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBClientTable) Insert(row Client) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartClient(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftClient(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfClient(&row, auto)
 	}
@@ -770,7 +822,8 @@ func (t DBClientTable) InsertMany(rows []Client) ([]string, error) {
 //
 //go:noinline
 func (t DBClientTable) Upsert(row Client) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartClient(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Email))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftClient(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfClient(&row, auto)
 	}
@@ -781,7 +834,8 @@ func (t DBClientTable) Upsert(row Client) (key string, err error) {
 //
 //go:noinline
 func (t DBClientTable) Update(row Client) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartClient(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Email))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftClient(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1083,10 +1137,15 @@ func dbDecodeClient(encoded string, row *Client) {
 }
 
 //go:noinline
-func dbStartClient(table *impl.Table, row *Client) *impl.Workspace {
+func dbDraftClient(table *impl.Table, row *Client) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(0 + impl.StrSize(row.Email) + impl.StrSize(row.Fax)); ok {
+		pos = pos.SetStr(0, row.Email)
+		pos.SetLastStr(0, row.Fax)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeClient(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfClient(row *Client, auto uint64) string {

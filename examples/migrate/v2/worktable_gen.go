@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -328,7 +328,7 @@ func dbLookaheadProduct(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBProductTable) Insert(row Product) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartProduct(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftProduct(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfProduct(&row, auto)
 	}
@@ -346,7 +346,8 @@ func (t DBProductTable) InsertMany(rows []Product) ([]uint64, error) {
 //
 //go:noinline
 func (t DBProductTable) Upsert(row Product) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartProduct(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftProduct(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfProduct(&row, auto)
 	}
@@ -357,7 +358,8 @@ func (t DBProductTable) Upsert(row Product) (key uint64, err error) {
 //
 //go:noinline
 func (t DBProductTable) Update(row Product) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartProduct(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftProduct(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -810,10 +812,10 @@ func dbDecodeProduct(encoded string, row *Product) {
 }
 
 //go:noinline
-func dbStartProduct(table *impl.Table, row *Product) *impl.Workspace {
+func dbDraftProduct(table *impl.Table, row *Product) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeProduct(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfProduct(row *Product, auto uint64) uint64 {
@@ -862,10 +864,32 @@ var (
 //
 //go:noinline
 func (t DBCustomerView) Get(key string) (row Customer, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key) {
+			hash = impl.HashShort(hash, key)
+		} else {
+			hash = impl.HashText(hash, key)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Email = pos.LastStr(0)
+			if ok = (impl.IsShort(key) && impl.SameShort(row.Email, key) || row.Email == key); ok {
+				return row, ok
+			}
+			row = Customer{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Email = pos.LastStr(0)
+		dbDecodeCustomer(encoded, &row)
 	}
 	return row, ok
 }
@@ -918,7 +942,7 @@ func dbLookaheadCustomer(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -927,7 +951,7 @@ func dbLookaheadCustomer(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBCustomerTable) Insert(row Customer) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartCustomer(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftCustomer(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfCustomer(&row, auto)
 	}
@@ -945,7 +969,8 @@ func (t DBCustomerTable) InsertMany(rows []Customer) ([]string, error) {
 //
 //go:noinline
 func (t DBCustomerTable) Upsert(row Customer) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartCustomer(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Email))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftCustomer(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfCustomer(&row, auto)
 	}
@@ -956,7 +981,8 @@ func (t DBCustomerTable) Upsert(row Customer) (key string, err error) {
 //
 //go:noinline
 func (t DBCustomerTable) Update(row Customer) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartCustomer(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Email))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftCustomer(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1252,10 +1278,14 @@ func dbDecodeCustomer(encoded string, row *Customer) {
 }
 
 //go:noinline
-func dbStartCustomer(table *impl.Table, row *Customer) *impl.Workspace {
+func dbDraftCustomer(table *impl.Table, row *Customer) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(0 + impl.StrSize(row.Email)); ok {
+		pos.SetLastStr(0, row.Email)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeCustomer(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfCustomer(row *Customer, auto uint64) string {

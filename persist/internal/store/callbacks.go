@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,16 +21,25 @@ const slowCallback = 2 * time.Second
 // Callbacks runs the user's logger and progress function. Jobs call those, so one that uses the database
 // could wait for its own job: for the job lock, or as a writer for the checkpoint that shortens the log.
 type Callbacks struct {
-	running sync.Map // has the numbers of the goroutines that are inside one
+	// This is no sync.Map, whose generic code every package with tables would compile again.
+	mu      sync.Mutex
+	running []int64 // the goroutines that are inside one, each as often as it is nested
 	log     atomic.Pointer[wal.Log]
 }
 
 // Run calls the user's code. If that is slow, writers pass the log's limit until it returns. All of them
 // do, since one that waits there holds locks that the callback's own write may need.
 func (c *Callbacks) Run(callback func()) {
-	if _, nested := c.running.LoadOrStore(goid.Get(), true); !nested {
-		defer c.running.Delete(goid.Get())
-	}
+	goroutine := goid.Get()
+	c.mu.Lock()
+	c.running = append(c.running, goroutine)
+	c.mu.Unlock()
+	defer func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		i := slices.Index(c.running, goroutine)
+		c.running = slices.Delete(c.running, i, i+1)
+	}()
 	if log := c.log.Load(); log != nil {
 		returned := make(chan struct{})
 		defer close(returned)
@@ -40,7 +50,9 @@ func (c *Callbacks) Run(callback func()) {
 
 // RefuseInside fails if the caller is inside a callback. It guards the calls that wait for jobs.
 func (c *Callbacks) RefuseInside() error {
-	if _, inside := c.running.Load(goid.Get()); inside {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if slices.Contains(c.running, goid.Get()) {
 		return fmt.Errorf("%w: the call would wait for the work that has called this logger or progress function; make it from another goroutine",
 			errors.ErrUnsupported)
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -357,7 +357,7 @@ func dbLookaheadPod(table2 *impl.Table, keys []PodKey) {
 //
 //go:noinline
 func (t DBPodTable) Insert(row Pod) (key PodKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPod(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftPod(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPod(&row, auto)
 	}
@@ -375,7 +375,8 @@ func (t DBPodTable) InsertMany(rows []Pod) ([]PodKey, error) {
 //
 //go:noinline
 func (t DBPodTable) Upsert(row Pod) (key PodKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPod(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashText(0, row.Namespace), row.Name))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftPod(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPod(&row, auto)
 	}
@@ -386,7 +387,8 @@ func (t DBPodTable) Upsert(row Pod) (key PodKey, err error) {
 //
 //go:noinline
 func (t DBPodTable) Update(row Pod) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartPod(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashText(0, row.Namespace), row.Name))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftPod(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -773,10 +775,10 @@ func dbDecodePod(encoded string, row *Pod) {
 }
 
 //go:noinline
-func dbStartPod(table2 *impl.Table, row *Pod) *impl.Workspace {
+func dbDraftPod(table2 *impl.Table, row *Pod) (impl.Draft, error) {
 	w := table2.StartRow()
 	dbEncodePod(w.Encoder(), *row)
-	return w
+	return table2.FinishRow(w)
 }
 
 func dbKeyOfPod(row *Pod, auto uint64) PodKey {
@@ -917,7 +919,7 @@ func dbLookaheadJob(table2 *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -926,7 +928,7 @@ func dbLookaheadJob(table2 *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBJobTable) Insert(row Job) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartJob(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftJob(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfJob(&row, auto)
 	}
@@ -944,7 +946,8 @@ func (t DBJobTable) InsertMany(rows []Job) ([]string, error) {
 //
 //go:noinline
 func (t DBJobTable) Upsert(row Job) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartJob(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Name))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftJob(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfJob(&row, auto)
 	}
@@ -955,7 +958,8 @@ func (t DBJobTable) Upsert(row Job) (key string, err error) {
 //
 //go:noinline
 func (t DBJobTable) Update(row Job) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartJob(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Name))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftJob(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -980,7 +984,8 @@ func (t DBJobTable) Delete(key string) error {
 //
 //go:noinline
 func (t DBJobTable) UpdateIf(row Job) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartJob(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Name))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftJob(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -1354,10 +1359,10 @@ func dbDecodeJob(encoded string, row *Job) {
 }
 
 //go:noinline
-func dbStartJob(table2 *impl.Table, row *Job) *impl.Workspace {
+func dbDraftJob(table2 *impl.Table, row *Job) (impl.Draft, error) {
 	w := table2.StartRow()
 	dbEncodeJob(w.Encoder(), *row)
-	return w
+	return table2.FinishRow(w)
 }
 
 func dbKeyOfJob(row *Job, auto uint64) string {

@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -314,7 +314,7 @@ func dbLookaheadRoute(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBRouteTable) Insert(row Route) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartRoute(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftRoute(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfRoute(&row, auto)
 	}
@@ -332,7 +332,8 @@ func (t DBRouteTable) InsertMany(rows []Route) ([]uint64, error) {
 //
 //go:noinline
 func (t DBRouteTable) Upsert(row Route) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartRoute(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftRoute(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfRoute(&row, auto)
 	}
@@ -343,7 +344,8 @@ func (t DBRouteTable) Upsert(row Route) (key uint64, err error) {
 //
 //go:noinline
 func (t DBRouteTable) Update(row Route) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartRoute(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftRoute(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -723,10 +725,10 @@ func dbDecodeRoute(encoded string, row *Route) {
 }
 
 //go:noinline
-func dbStartRoute(table *impl.Table, row *Route) *impl.Workspace {
+func dbDraftRoute(table *impl.Table, row *Route) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeRoute(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfRoute(row *Route, auto uint64) uint64 {

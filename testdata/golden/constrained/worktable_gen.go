@@ -12,7 +12,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -237,10 +237,31 @@ var (
 //
 //go:noinline
 func (t DBEverywhereView) Get(key int) (row Everywhere, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key))
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Int(0)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Everywhere{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Int(0)
+		dbDecodeEverywhere(encoded, &row)
 	}
 	return row, ok
 }
@@ -302,7 +323,7 @@ func dbLookaheadEverywhere(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t DBEverywhereTable) Insert(row Everywhere) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartEverywhere(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftEverywhere(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEverywhere(&row, auto)
 	}
@@ -320,7 +341,8 @@ func (t DBEverywhereTable) InsertMany(rows []Everywhere) ([]int, error) {
 //
 //go:noinline
 func (t DBEverywhereTable) Upsert(row Everywhere) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartEverywhere(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftEverywhere(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEverywhere(&row, auto)
 	}
@@ -331,7 +353,8 @@ func (t DBEverywhereTable) Upsert(row Everywhere) (key int, err error) {
 //
 //go:noinline
 func (t DBEverywhereTable) Update(row Everywhere) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartEverywhere(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftEverywhere(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -617,10 +640,14 @@ func dbDecodeEverywhere(encoded string, row *Everywhere) {
 }
 
 //go:noinline
-func dbStartEverywhere(table *impl.Table, row *Everywhere) *impl.Workspace {
+func dbDraftEverywhere(table *impl.Table, row *Everywhere) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(8); ok {
+		pos.SetUint64(0, uint64(row.ID))
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeEverywhere(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfEverywhere(row *Everywhere, auto uint64) int {
@@ -730,7 +757,7 @@ func dbLookaheadTagged(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t DBTaggedTable) Insert(row Tagged) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartTagged(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftTagged(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTagged(&row, auto)
 	}
@@ -748,7 +775,8 @@ func (t DBTaggedTable) InsertMany(rows []Tagged) ([]int, error) {
 //
 //go:noinline
 func (t DBTaggedTable) Upsert(row Tagged) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartTagged(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftTagged(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTagged(&row, auto)
 	}
@@ -759,7 +787,8 @@ func (t DBTaggedTable) Upsert(row Tagged) (key int, err error) {
 //
 //go:noinline
 func (t DBTaggedTable) Update(row Tagged) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartTagged(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftTagged(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1062,10 +1091,10 @@ func dbDecodeTagged(encoded string, row *Tagged) {
 }
 
 //go:noinline
-func dbStartTagged(table *impl.Table, row *Tagged) *impl.Workspace {
+func dbDraftTagged(table *impl.Table, row *Tagged) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeTagged(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfTagged(row *Tagged, auto uint64) int {

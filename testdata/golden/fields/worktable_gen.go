@@ -19,7 +19,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -352,7 +352,7 @@ func dbLookaheadPlain(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t DBPlainTable) Insert(row Plain) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPlain(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftPlain(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPlain(&row, auto)
 	}
@@ -370,7 +370,8 @@ func (t DBPlainTable) InsertMany(rows []Plain) ([]int, error) {
 //
 //go:noinline
 func (t DBPlainTable) Upsert(row Plain) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPlain(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftPlain(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPlain(&row, auto)
 	}
@@ -381,7 +382,8 @@ func (t DBPlainTable) Upsert(row Plain) (key int, err error) {
 //
 //go:noinline
 func (t DBPlainTable) Update(row Plain) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartPlain(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftPlain(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -784,10 +786,10 @@ func dbDecodePlain(encoded string, row *Plain) {
 }
 
 //go:noinline
-func dbStartPlain(table *impl.Table, row *Plain) *impl.Workspace {
+func dbDraftPlain(table *impl.Table, row *Plain) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodePlain(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfPlain(row *Plain, auto uint64) int {
@@ -897,7 +899,7 @@ func dbLookaheadComposite(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t DBCompositeTable) Insert(row Composite) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartComposite(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftComposite(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfComposite(&row, auto)
 	}
@@ -915,7 +917,8 @@ func (t DBCompositeTable) InsertMany(rows []Composite) ([]int, error) {
 //
 //go:noinline
 func (t DBCompositeTable) Upsert(row Composite) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartComposite(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftComposite(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfComposite(&row, auto)
 	}
@@ -926,7 +929,8 @@ func (t DBCompositeTable) Upsert(row Composite) (key int, err error) {
 //
 //go:noinline
 func (t DBCompositeTable) Update(row Composite) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartComposite(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftComposite(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1502,10 +1506,10 @@ func dbDecodeComposite(encoded string, row *Composite) {
 }
 
 //go:noinline
-func dbStartComposite(table *impl.Table, row *Composite) *impl.Workspace {
+func dbDraftComposite(table *impl.Table, row *Composite) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeComposite(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfComposite(row *Composite, auto uint64) int {
@@ -1615,7 +1619,7 @@ func dbLookaheadMarshaled(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t DBMarshaledTable) Insert(row Marshaled) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartMarshaled(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftMarshaled(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfMarshaled(&row, auto)
 	}
@@ -1633,7 +1637,8 @@ func (t DBMarshaledTable) InsertMany(rows []Marshaled) ([]int, error) {
 //
 //go:noinline
 func (t DBMarshaledTable) Upsert(row Marshaled) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartMarshaled(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftMarshaled(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfMarshaled(&row, auto)
 	}
@@ -1644,7 +1649,8 @@ func (t DBMarshaledTable) Upsert(row Marshaled) (key int, err error) {
 //
 //go:noinline
 func (t DBMarshaledTable) Update(row Marshaled) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartMarshaled(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftMarshaled(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2101,10 +2107,10 @@ func dbDecodeMarshaled(encoded string, row *Marshaled) {
 }
 
 //go:noinline
-func dbStartMarshaled(table *impl.Table, row *Marshaled) *impl.Workspace {
+func dbDraftMarshaled(table *impl.Table, row *Marshaled) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeMarshaled(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfMarshaled(row *Marshaled, auto uint64) int {
@@ -2214,7 +2220,7 @@ func dbLookaheadNode(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t DBNodeTable) Insert(row Node) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartNode(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftNode(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNode(&row, auto)
 	}
@@ -2232,7 +2238,8 @@ func (t DBNodeTable) InsertMany(rows []Node) ([]int, error) {
 //
 //go:noinline
 func (t DBNodeTable) Upsert(row Node) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartNode(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftNode(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNode(&row, auto)
 	}
@@ -2243,7 +2250,8 @@ func (t DBNodeTable) Upsert(row Node) (key int, err error) {
 //
 //go:noinline
 func (t DBNodeTable) Update(row Node) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartNode(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftNode(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2568,10 +2576,10 @@ func dbDecodeNode(encoded string, row *Node) {
 }
 
 //go:noinline
-func dbStartNode(table *impl.Table, row *Node) *impl.Workspace {
+func dbDraftNode(table *impl.Table, row *Node) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeNode(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfNode(row *Node, auto uint64) int {
@@ -2689,7 +2697,7 @@ func dbLookaheadIntBox(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t DBIntBoxTable) Insert(row IntBox) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartIntBox(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftIntBox(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfIntBox(&row, auto)
 	}
@@ -2707,7 +2715,8 @@ func (t DBIntBoxTable) InsertMany(rows []IntBox) ([]int, error) {
 //
 //go:noinline
 func (t DBIntBoxTable) Upsert(row IntBox) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartIntBox(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftIntBox(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfIntBox(&row, auto)
 	}
@@ -2718,7 +2727,8 @@ func (t DBIntBoxTable) Upsert(row IntBox) (key int, err error) {
 //
 //go:noinline
 func (t DBIntBoxTable) Update(row IntBox) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartIntBox(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftIntBox(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -3036,10 +3046,10 @@ func dbDecodeIntBox(encoded string, row *IntBox) {
 }
 
 //go:noinline
-func dbStartIntBox(table *impl.Table, row *IntBox) *impl.Workspace {
+func dbDraftIntBox(table *impl.Table, row *IntBox) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeIntBox(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfIntBox(row *IntBox, auto uint64) int {
@@ -3148,7 +3158,7 @@ func dbLookaheadTextBox(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -3157,7 +3167,7 @@ func dbLookaheadTextBox(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBTextBoxTable) Insert(row TextBox) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartTextBox(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftTextBox(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTextBox(&row, auto)
 	}
@@ -3175,7 +3185,8 @@ func (t DBTextBoxTable) InsertMany(rows []TextBox) ([]string, error) {
 //
 //go:noinline
 func (t DBTextBoxTable) Upsert(row TextBox) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartTextBox(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftTextBox(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTextBox(&row, auto)
 	}
@@ -3186,7 +3197,8 @@ func (t DBTextBoxTable) Upsert(row TextBox) (key string, err error) {
 //
 //go:noinline
 func (t DBTextBoxTable) Update(row TextBox) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartTextBox(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftTextBox(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -3519,10 +3531,10 @@ func dbDecodeTextBox(encoded string, row *TextBox) {
 }
 
 //go:noinline
-func dbStartTextBox(table *impl.Table, row *TextBox) *impl.Workspace {
+func dbDraftTextBox(table *impl.Table, row *TextBox) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeTextBox(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfTextBox(row *TextBox, auto uint64) string {

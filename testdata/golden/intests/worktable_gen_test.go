@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -285,7 +285,7 @@ func dbLookaheadFixture(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -294,7 +294,7 @@ func dbLookaheadFixture(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBFixtureTable) Insert(row Fixture) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartFixture(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftFixture(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfFixture(&row, auto)
 	}
@@ -312,7 +312,8 @@ func (t DBFixtureTable) InsertMany(rows []Fixture) ([]string, error) {
 //
 //go:noinline
 func (t DBFixtureTable) Upsert(row Fixture) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartFixture(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Label))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftFixture(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfFixture(&row, auto)
 	}
@@ -323,7 +324,8 @@ func (t DBFixtureTable) Upsert(row Fixture) (key string, err error) {
 //
 //go:noinline
 func (t DBFixtureTable) Update(row Fixture) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartFixture(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Label))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftFixture(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -622,10 +624,10 @@ func dbDecodeFixture(encoded string, row *Fixture) {
 }
 
 //go:noinline
-func dbStartFixture(table *impl.Table, row *Fixture) *impl.Workspace {
+func dbDraftFixture(table *impl.Table, row *Fixture) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeFixture(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfFixture(row *Fixture, auto uint64) string {

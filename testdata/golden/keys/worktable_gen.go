@@ -12,7 +12,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -693,7 +693,7 @@ func dbLookaheadKey(table *impl.Table, keys []Serial) {
 //
 //go:noinline
 func (t DBKeyTable) Insert(row Key) (key Serial, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartKey(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftKey(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfKey(&row, auto)
 	}
@@ -711,7 +711,8 @@ func (t DBKeyTable) InsertMany(rows []Key) ([]Serial, error) {
 //
 //go:noinline
 func (t DBKeyTable) Upsert(row Key) (key Serial, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartKey(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<48))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftKey(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfKey(&row, auto)
 	}
@@ -722,7 +723,8 @@ func (t DBKeyTable) Upsert(row Key) (key Serial, err error) {
 //
 //go:noinline
 func (t DBKeyTable) Update(row Key) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartKey(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<48))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftKey(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2326,10 +2328,10 @@ func dbDecodeKey(encoded string, row *Key) {
 }
 
 //go:noinline
-func dbStartKey(table *impl.Table, row *Key) *impl.Workspace {
+func dbDraftKey(table *impl.Table, row *Key) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeKey(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfKey(row *Key, auto uint64) Serial {
@@ -2450,7 +2452,7 @@ func dbLookaheadVisit(table *impl.Table, keys []VisitKey) {
 //
 //go:noinline
 func (t DBVisitTable) Insert(row Visit) (key VisitKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartVisit(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftVisit(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfVisit(&row, auto)
 	}
@@ -2468,7 +2470,7 @@ func (t DBVisitTable) InsertMany(rows []Visit) ([]VisitKey, error) {
 //
 //go:noinline
 func (t DBVisitTable) Upsert(row Visit) (key VisitKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartVisit(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftVisit(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfVisit(&row, auto)
 	}
@@ -2479,7 +2481,7 @@ func (t DBVisitTable) Upsert(row Visit) (key VisitKey, err error) {
 //
 //go:noinline
 func (t DBVisitTable) Update(row Visit) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartVisit(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftVisit(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2990,10 +2992,10 @@ func dbDecodeVisit(encoded string, row *Visit) {
 }
 
 //go:noinline
-func dbStartVisit(table *impl.Table, row *Visit) *impl.Workspace {
+func dbDraftVisit(table *impl.Table, row *Visit) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeVisit(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfVisit(row *Visit, auto uint64) VisitKey {
@@ -3039,10 +3041,28 @@ var (
 //
 //go:noinline
 func (t DBTokenView) Get(key UUID) (row Token, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		hash = impl.HashShort(hash, impl.TextOf(key[:]))
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			pos.Raw(0, row.UUID[:])
+			if ok = row.UUID == key; ok {
+				return row, ok
+			}
+			row = Token{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetBytes(0, key[:])
 	if ok {
-		pos := impl.StartOf(encoded)
-		pos.Raw(0, row.UUID[:])
+		dbDecodeToken(encoded, &row)
 	}
 	return row, ok
 }
@@ -3095,7 +3115,7 @@ func dbLookaheadToken(table *impl.Table, keys []UUID) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.Bytes(key[:]))
+		ahead.AddHash(impl.HashBytes(0, key[:]))
 	}
 	ahead.Fetch()
 }
@@ -3104,7 +3124,7 @@ func dbLookaheadToken(table *impl.Table, keys []UUID) {
 //
 //go:noinline
 func (t DBTokenTable) Insert(row Token) (key UUID, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartToken(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftToken(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfToken(&row, auto)
 	}
@@ -3122,7 +3142,8 @@ func (t DBTokenTable) InsertMany(rows []Token) ([]UUID, error) {
 //
 //go:noinline
 func (t DBTokenTable) Upsert(row Token) (key UUID, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartToken(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashBytes(0, row.UUID[:]))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftToken(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfToken(&row, auto)
 	}
@@ -3133,7 +3154,8 @@ func (t DBTokenTable) Upsert(row Token) (key UUID, err error) {
 //
 //go:noinline
 func (t DBTokenTable) Update(row Token) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartToken(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashBytes(0, row.UUID[:]))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftToken(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -3421,10 +3443,14 @@ func dbDecodeToken(encoded string, row *Token) {
 }
 
 //go:noinline
-func dbStartToken(table *impl.Table, row *Token) *impl.Workspace {
+func dbDraftToken(table *impl.Table, row *Token) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(16); ok {
+		pos.SetRaw(0, row.UUID[:])
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeToken(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfToken(row *Token, auto uint64) UUID {

@@ -12,7 +12,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl2.GeneratedFor3ElseRunGoGenerate
+const _ = impl2.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -476,7 +476,7 @@ func dbLookaheadAwkward(table *impl2.Table, keys []key) {
 //
 //go:noinline
 func (t DBAwkwardTable) Insert(row2 Awkward) (key2 key, err error) {
-	auto, err := impl2.TableOf(t.dbTableRef).Insert(dbStartAwkward(impl2.TableOf(t.dbTableRef), &row2))
+	auto, err := impl2.TableOf(t.dbTableRef).Insert(dbDraftAwkward(impl2.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key2 = dbKeyOfAwkward(&row2, auto)
 	}
@@ -494,7 +494,8 @@ func (t DBAwkwardTable) InsertMany(rows []Awkward) ([]key, error) {
 //
 //go:noinline
 func (t DBAwkwardTable) Upsert(row2 Awkward) (key2 key, err error) {
-	auto, err := impl2.TableOf(t.dbTableRef).Upsert(dbStartAwkward(impl2.TableOf(t.dbTableRef), &row2))
+	impl2.TableOf(t.dbTableRef).Expect(impl2.HashInteger(0, uint64(row2.ID)<<56))
+	auto, err := impl2.TableOf(t.dbTableRef).Upsert(dbDraftAwkward(impl2.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key2 = dbKeyOfAwkward(&row2, auto)
 	}
@@ -505,7 +506,8 @@ func (t DBAwkwardTable) Upsert(row2 Awkward) (key2 key, err error) {
 //
 //go:noinline
 func (t DBAwkwardTable) Update(row2 Awkward) error {
-	return impl2.TableOf(t.dbTableRef).Update(dbStartAwkward(impl2.TableOf(t.dbTableRef), &row2))
+	impl2.TableOf(t.dbTableRef).Expect(impl2.HashInteger(0, uint64(row2.ID)<<56))
+	return impl2.TableOf(t.dbTableRef).Update(dbDraftAwkward(impl2.TableOf(t.dbTableRef), &row2))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1770,10 +1772,10 @@ func dbDecodeAwkward(encoded string, row2 *Awkward) {
 }
 
 //go:noinline
-func dbStartAwkward(table *impl2.Table, row2 *Awkward) *impl2.Workspace {
+func dbDraftAwkward(table *impl2.Table, row2 *Awkward) (impl2.Draft, error) {
 	w := table.StartRow()
 	dbEncodeAwkward(w.Encoder(), *row2)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfAwkward(row2 *Awkward, auto uint64) key {
@@ -1822,10 +1824,31 @@ var (
 //
 //go:noinline
 func (t DBTablesView) Get(key2 int) (row2 tables, ok bool) {
+	if probe, open := impl2.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key2))
+		if !found {
+			var hash uint64
+			hash = impl2.HashInteger(hash, uint64(key2))
+			place := probe.Place(0, hash)
+			match := impl2.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row2, ok
+			}
+			link = impl2.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl2.RowOf(version)
+			pos := impl2.StartOf(encoded)
+			row2.id = pos.Int(0)
+			if ok = row2.id == key2; ok {
+				return row2, ok
+			}
+			row2 = tables{}
+		}
+	}
 	encoded, ok := impl2.TableOf(t.dbTableRef).GetInteger(0, uint64(key2))
 	if ok {
-		pos := impl2.StartOf(encoded)
-		row2.id = pos.Int(0)
+		dbDecodeTables(encoded, &row2)
 	}
 	return row2, ok
 }
@@ -1887,7 +1910,7 @@ func dbLookaheadTables(table *impl2.Table, keys []int) {
 //
 //go:noinline
 func (t DBTablesTable) Insert(row2 tables) (key2 int, err error) {
-	auto, err := impl2.TableOf(t.dbTableRef).Insert(dbStartTables(impl2.TableOf(t.dbTableRef), &row2))
+	auto, err := impl2.TableOf(t.dbTableRef).Insert(dbDraftTables(impl2.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key2 = dbKeyOfTables(&row2, auto)
 	}
@@ -1905,7 +1928,8 @@ func (t DBTablesTable) InsertMany(rows []tables) ([]int, error) {
 //
 //go:noinline
 func (t DBTablesTable) Upsert(row2 tables) (key2 int, err error) {
-	auto, err := impl2.TableOf(t.dbTableRef).Upsert(dbStartTables(impl2.TableOf(t.dbTableRef), &row2))
+	impl2.TableOf(t.dbTableRef).Expect(impl2.HashInteger(0, uint64(row2.id)))
+	auto, err := impl2.TableOf(t.dbTableRef).Upsert(dbDraftTables(impl2.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key2 = dbKeyOfTables(&row2, auto)
 	}
@@ -1916,7 +1940,8 @@ func (t DBTablesTable) Upsert(row2 tables) (key2 int, err error) {
 //
 //go:noinline
 func (t DBTablesTable) Update(row2 tables) error {
-	return impl2.TableOf(t.dbTableRef).Update(dbStartTables(impl2.TableOf(t.dbTableRef), &row2))
+	impl2.TableOf(t.dbTableRef).Expect(impl2.HashInteger(0, uint64(row2.id)))
+	return impl2.TableOf(t.dbTableRef).Update(dbDraftTables(impl2.TableOf(t.dbTableRef), &row2))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2202,10 +2227,14 @@ func dbDecodeTables(encoded string, row2 *tables) {
 }
 
 //go:noinline
-func dbStartTables(table *impl2.Table, row2 *tables) *impl2.Workspace {
+func dbDraftTables(table *impl2.Table, row2 *tables) (impl2.Draft, error) {
+	if draft, pos, ok := impl2.NewDraft(8); ok {
+		pos.SetUint64(0, uint64(row2.id))
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeTables(w.Encoder(), *row2)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfTables(row2 *tables, auto uint64) int {
@@ -2330,7 +2359,7 @@ func dbLookaheadScope(table *impl2.Table, keys []scopeKey) {
 //
 //go:noinline
 func (t DBScopeTable) Insert(row2 scope) (key2 scopeKey, err error) {
-	auto, err := impl2.TableOf(t.dbTableRef).Insert(dbStartScope(impl2.TableOf(t.dbTableRef), &row2))
+	auto, err := impl2.TableOf(t.dbTableRef).Insert(dbDraftScope(impl2.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key2 = dbKeyOfScope(&row2, auto)
 	}
@@ -2348,7 +2377,8 @@ func (t DBScopeTable) InsertMany(rows []scope) ([]scopeKey, error) {
 //
 //go:noinline
 func (t DBScopeTable) Upsert(row2 scope) (key2 scopeKey, err error) {
-	auto, err := impl2.TableOf(t.dbTableRef).Upsert(dbStartScope(impl2.TableOf(t.dbTableRef), &row2))
+	impl2.TableOf(t.dbTableRef).Expect(impl2.HashInteger(impl2.HashInteger(0, uint64(row2.First)), uint64(row2.ID)))
+	auto, err := impl2.TableOf(t.dbTableRef).Upsert(dbDraftScope(impl2.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key2 = dbKeyOfScope(&row2, auto)
 	}
@@ -2359,7 +2389,8 @@ func (t DBScopeTable) Upsert(row2 scope) (key2 scopeKey, err error) {
 //
 //go:noinline
 func (t DBScopeTable) Update(row2 scope) error {
-	return impl2.TableOf(t.dbTableRef).Update(dbStartScope(impl2.TableOf(t.dbTableRef), &row2))
+	impl2.TableOf(t.dbTableRef).Expect(impl2.HashInteger(impl2.HashInteger(0, uint64(row2.First)), uint64(row2.ID)))
+	return impl2.TableOf(t.dbTableRef).Update(dbDraftScope(impl2.TableOf(t.dbTableRef), &row2))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2714,10 +2745,10 @@ func dbDecodeScope(encoded string, row2 *scope) {
 }
 
 //go:noinline
-func dbStartScope(table *impl2.Table, row2 *scope) *impl2.Workspace {
+func dbDraftScope(table *impl2.Table, row2 *scope) (impl2.Draft, error) {
 	w := table.StartRow()
 	dbEncodeScope(w.Encoder(), *row2)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfScope(row2 *scope, auto uint64) scopeKey {
@@ -2767,11 +2798,32 @@ var (
 //
 //go:noinline
 func (t DBAwaitView) Get(key2 int) (row2 Await, ok bool) {
+	if probe, open := impl2.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key2))
+		if !found {
+			var hash uint64
+			hash = impl2.HashInteger(hash, uint64(key2))
+			place := probe.Place(0, hash)
+			match := impl2.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row2, ok
+			}
+			link = impl2.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl2.RowOf(version)
+			pos := impl2.StartOf(encoded)
+			row2.ID = pos.Int(0)
+			row2.Rev = pos.Uint64(8)
+			if ok = row2.ID == key2; ok {
+				return row2, ok
+			}
+			row2 = Await{}
+		}
+	}
 	encoded, ok := impl2.TableOf(t.dbTableRef).GetInteger(0, uint64(key2))
 	if ok {
-		pos := impl2.StartOf(encoded)
-		row2.ID = pos.Int(0)
-		row2.Rev = pos.Uint64(8)
+		dbDecodeAwait(encoded, &row2)
 	}
 	return row2, ok
 }
@@ -2848,7 +2900,7 @@ func dbLookaheadAwait(table *impl2.Table, keys []int) {
 //
 //go:noinline
 func (t DBAwaitTable) Insert(row2 Await) (key2 int, err error) {
-	auto, err := impl2.TableOf(t.dbTableRef).Insert(dbStartAwait(impl2.TableOf(t.dbTableRef), &row2))
+	auto, err := impl2.TableOf(t.dbTableRef).Insert(dbDraftAwait(impl2.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key2 = dbKeyOfAwait(&row2, auto)
 	}
@@ -2866,7 +2918,8 @@ func (t DBAwaitTable) InsertMany(rows []Await) ([]int, error) {
 //
 //go:noinline
 func (t DBAwaitTable) Upsert(row2 Await) (key2 int, err error) {
-	auto, err := impl2.TableOf(t.dbTableRef).Upsert(dbStartAwait(impl2.TableOf(t.dbTableRef), &row2))
+	impl2.TableOf(t.dbTableRef).Expect(impl2.HashInteger(0, uint64(row2.ID)))
+	auto, err := impl2.TableOf(t.dbTableRef).Upsert(dbDraftAwait(impl2.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key2 = dbKeyOfAwait(&row2, auto)
 	}
@@ -2877,7 +2930,8 @@ func (t DBAwaitTable) Upsert(row2 Await) (key2 int, err error) {
 //
 //go:noinline
 func (t DBAwaitTable) Update(row2 Await) error {
-	return impl2.TableOf(t.dbTableRef).Update(dbStartAwait(impl2.TableOf(t.dbTableRef), &row2))
+	impl2.TableOf(t.dbTableRef).Expect(impl2.HashInteger(0, uint64(row2.ID)))
+	return impl2.TableOf(t.dbTableRef).Update(dbDraftAwait(impl2.TableOf(t.dbTableRef), &row2))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2902,7 +2956,8 @@ func (t DBAwaitTable) Delete(key2 int) error {
 //
 //go:noinline
 func (t DBAwaitTable) UpdateIf(row2 Await) (uint64, error) {
-	return impl2.TableOf(t.dbTableRef).UpdateIf(dbStartAwait(impl2.TableOf(t.dbTableRef), &row2))
+	impl2.TableOf(t.dbTableRef).Expect(impl2.HashInteger(0, uint64(row2.ID)))
+	return impl2.TableOf(t.dbTableRef).UpdateIf(dbDraftAwait(impl2.TableOf(t.dbTableRef), &row2))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -3193,10 +3248,15 @@ func dbDecodeAwait(encoded string, row2 *Await) {
 }
 
 //go:noinline
-func dbStartAwait(table *impl2.Table, row2 *Await) *impl2.Workspace {
+func dbDraftAwait(table *impl2.Table, row2 *Await) (impl2.Draft, error) {
+	if draft, pos, ok := impl2.NewDraft(16); ok {
+		pos.SetUint64(0, uint64(row2.ID))
+		pos.SetUint64(8, row2.Rev)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeAwait(w.Encoder(), *row2)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfAwait(row2 *Await, auto uint64) int {
@@ -3242,10 +3302,31 @@ var (
 //
 //go:noinline
 func (t DBOnCommitView) Get(key2 int) (row2 OnCommit, ok bool) {
+	if probe, open := impl2.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key2))
+		if !found {
+			var hash uint64
+			hash = impl2.HashInteger(hash, uint64(key2))
+			place := probe.Place(0, hash)
+			match := impl2.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row2, ok
+			}
+			link = impl2.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl2.RowOf(version)
+			pos := impl2.StartOf(encoded)
+			row2.ID = pos.Int(0)
+			if ok = row2.ID == key2; ok {
+				return row2, ok
+			}
+			row2 = OnCommit{}
+		}
+	}
 	encoded, ok := impl2.TableOf(t.dbTableRef).GetInteger(0, uint64(key2))
 	if ok {
-		pos := impl2.StartOf(encoded)
-		row2.ID = pos.Int(0)
+		dbDecodeOnCommit(encoded, &row2)
 	}
 	return row2, ok
 }
@@ -3307,7 +3388,7 @@ func dbLookaheadOnCommit(table *impl2.Table, keys []int) {
 //
 //go:noinline
 func (t DBOnCommitTable) Insert(row2 OnCommit) (key2 int, err error) {
-	auto, err := impl2.TableOf(t.dbTableRef).Insert(dbStartOnCommit(impl2.TableOf(t.dbTableRef), &row2))
+	auto, err := impl2.TableOf(t.dbTableRef).Insert(dbDraftOnCommit(impl2.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key2 = dbKeyOfOnCommit(&row2, auto)
 	}
@@ -3325,7 +3406,8 @@ func (t DBOnCommitTable) InsertMany(rows []OnCommit) ([]int, error) {
 //
 //go:noinline
 func (t DBOnCommitTable) Upsert(row2 OnCommit) (key2 int, err error) {
-	auto, err := impl2.TableOf(t.dbTableRef).Upsert(dbStartOnCommit(impl2.TableOf(t.dbTableRef), &row2))
+	impl2.TableOf(t.dbTableRef).Expect(impl2.HashInteger(0, uint64(row2.ID)))
+	auto, err := impl2.TableOf(t.dbTableRef).Upsert(dbDraftOnCommit(impl2.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key2 = dbKeyOfOnCommit(&row2, auto)
 	}
@@ -3336,7 +3418,8 @@ func (t DBOnCommitTable) Upsert(row2 OnCommit) (key2 int, err error) {
 //
 //go:noinline
 func (t DBOnCommitTable) Update(row2 OnCommit) error {
-	return impl2.TableOf(t.dbTableRef).Update(dbStartOnCommit(impl2.TableOf(t.dbTableRef), &row2))
+	impl2.TableOf(t.dbTableRef).Expect(impl2.HashInteger(0, uint64(row2.ID)))
+	return impl2.TableOf(t.dbTableRef).Update(dbDraftOnCommit(impl2.TableOf(t.dbTableRef), &row2))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -3622,10 +3705,14 @@ func dbDecodeOnCommit(encoded string, row2 *OnCommit) {
 }
 
 //go:noinline
-func dbStartOnCommit(table *impl2.Table, row2 *OnCommit) *impl2.Workspace {
+func dbDraftOnCommit(table *impl2.Table, row2 *OnCommit) (impl2.Draft, error) {
+	if draft, pos, ok := impl2.NewDraft(8); ok {
+		pos.SetUint64(0, uint64(row2.ID))
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeOnCommit(w.Encoder(), *row2)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfOnCommit(row2 *OnCommit, auto uint64) int {

@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -384,7 +384,7 @@ func dbLookaheadOrder(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBOrderTable) Insert(row Order) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -402,7 +402,8 @@ func (t DBOrderTable) InsertMany(rows []Order) ([]uint64, error) {
 //
 //go:noinline
 func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -413,7 +414,8 @@ func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
 //
 //go:noinline
 func (t DBOrderTable) Update(row Order) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -976,10 +978,10 @@ func dbDecodeOrder(encoded string, row *Order) {
 }
 
 //go:noinline
-func dbStartOrder(table *impl.Table, row *Order) *impl.Workspace {
+func dbDraftOrder(table *impl.Table, row *Order) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeOrder(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfOrder(row *Order, auto uint64) uint64 {
@@ -1039,20 +1041,30 @@ var (
 //
 //go:noinline
 func (t DBFillView) Get(key FillKey) (row Fill, ok bool) {
-	if encoded, absent := impl.TableOf(t.dbTableRef).Candidate(0, impl.HashInteger(impl.HashInteger(0, key.Order), uint64(key.Seq))); absent {
-		return row, ok
-	} else if encoded != "" {
-		pos := impl.StartOf(encoded)
-		row.Order = pos.Uint64(0)
-		row.Seq = pos.Uint16(8)
-		row.Venue, pos = pos.Str(10)
-		row.Trade = pos.Int64(0)
-		row.Token, pos = pos.Str(8)
-		row.Side = pos.Int8(0)
-		if ok = row.Order == key.Order && row.Seq == key.Seq; ok {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		hash = impl.HashInteger(hash, key.Order)
+		hash = impl.HashInteger(hash, uint64(key.Seq))
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
 			return row, ok
 		}
-		row = Fill{}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Order = pos.Uint64(0)
+			row.Seq = pos.Uint16(8)
+			row.Venue, pos = pos.Str(10)
+			row.Trade = pos.Int64(0)
+			row.Token, pos = pos.Str(8)
+			row.Side = pos.Int8(0)
+			if ok = row.Order == key.Order && row.Seq == key.Seq; ok {
+				return row, ok
+			}
+			row = Fill{}
+		}
 	}
 	encoded, ok := impl.TableOf(t.dbTableRef).Get(0, impl.Uint(key.Order), impl.Uint(key.Seq))
 	if ok {
@@ -1065,20 +1077,34 @@ func (t DBFillView) Get(key FillKey) (row Fill, ok bool) {
 //
 //go:noinline
 func (t DBFillView) GetByTicket(venue string, trade int64) (row Fill, ok bool) {
-	if encoded, absent := impl.TableOf(t.dbTableRef).Candidate(1, impl.HashInteger(impl.HashText(0, venue), uint64(trade))); absent {
-		return row, ok
-	} else if encoded != "" {
-		pos := impl.StartOf(encoded)
-		row.Order = pos.Uint64(0)
-		row.Seq = pos.Uint16(8)
-		row.Venue, pos = pos.Str(10)
-		row.Trade = pos.Int64(0)
-		row.Token, pos = pos.Str(8)
-		row.Side = pos.Int8(0)
-		if ok = row.Venue == venue && row.Trade == trade; ok {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(venue) {
+			hash = impl.HashShort(hash, venue)
+		} else {
+			hash = impl.HashText(hash, venue)
+		}
+		hash = impl.HashInteger(hash, uint64(trade))
+		place := probe.Place(1, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(1, place) {
 			return row, ok
 		}
-		row = Fill{}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Order = pos.Uint64(0)
+			row.Seq = pos.Uint16(8)
+			row.Venue, pos = pos.Str(10)
+			row.Trade = pos.Int64(0)
+			row.Token, pos = pos.Str(8)
+			row.Side = pos.Int8(0)
+			if ok = (impl.IsShort(venue) && impl.SameShort(row.Venue, venue) || row.Venue == venue) && row.Trade == trade; ok {
+				return row, ok
+			}
+			row = Fill{}
+		}
 	}
 	encoded, ok := impl.TableOf(t.dbTableRef).Get(1, impl.String(venue), impl.Int(trade))
 	if ok {
@@ -1182,7 +1208,7 @@ func dbLookaheadFill(table *impl.Table, keys []FillKey) {
 //
 //go:noinline
 func (t DBFillTable) Insert(row Fill) (key FillKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartFill(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftFill(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfFill(&row, auto)
 	}
@@ -1200,7 +1226,8 @@ func (t DBFillTable) InsertMany(rows []Fill) ([]FillKey, error) {
 //
 //go:noinline
 func (t DBFillTable) Upsert(row Fill) (key FillKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartFill(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashInteger(0, row.Order), uint64(row.Seq)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftFill(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfFill(&row, auto)
 	}
@@ -1211,7 +1238,8 @@ func (t DBFillTable) Upsert(row Fill) (key FillKey, err error) {
 //
 //go:noinline
 func (t DBFillTable) Update(row Fill) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartFill(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashInteger(0, row.Order), uint64(row.Seq)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftFill(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1811,10 +1839,19 @@ func dbDecodeFill(encoded string, row *Fill) {
 }
 
 //go:noinline
-func dbStartFill(table *impl.Table, row *Fill) *impl.Workspace {
+func dbDraftFill(table *impl.Table, row *Fill) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(19 + impl.StrSize(row.Venue) + impl.StrSize(row.Token)); ok {
+		pos.SetUint64(0, row.Order)
+		pos.SetUint16(8, row.Seq)
+		pos = pos.SetStr(10, row.Venue)
+		pos.SetUint64(0, uint64(row.Trade))
+		pos = pos.SetStr(8, row.Token)
+		pos.SetUint8(0, uint8(row.Side))
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeFill(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfFill(row *Fill, auto uint64) FillKey {
@@ -1926,7 +1963,7 @@ func dbLookaheadViews(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBViewsTable) Insert(row View) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartViews(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftViews(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfViews(&row, auto)
 	}
@@ -1944,7 +1981,7 @@ func (t DBViewsTable) InsertMany(rows []View) ([]string, error) {
 //
 //go:noinline
 func (t DBViewsTable) Upsert(row View) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartViews(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftViews(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfViews(&row, auto)
 	}
@@ -1955,7 +1992,7 @@ func (t DBViewsTable) Upsert(row View) (key string, err error) {
 //
 //go:noinline
 func (t DBViewsTable) Update(row View) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartViews(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftViews(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2254,10 +2291,15 @@ func dbDecodeViews(encoded string, row *View) {
 }
 
 //go:noinline
-func dbStartViews(table *impl.Table, row *View) *impl.Workspace {
+func dbDraftViews(table *impl.Table, row *View) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(8 + impl.StrSize(row.Name)); ok {
+		pos = pos.SetStr(0, row.Name)
+		pos.SetUint64(0, uint64(row.Hits))
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeViews(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfViews(row *View, auto uint64) string {
@@ -2384,7 +2426,7 @@ func dbLookaheadComment(table *impl.Table, keys []int32) {
 //
 //go:noinline
 func (t DBCommentTable) Insert(row Comment) (key int32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartComment(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftComment(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfComment(&row, auto)
 	}
@@ -2402,7 +2444,8 @@ func (t DBCommentTable) InsertMany(rows []Comment) ([]int32, error) {
 //
 //go:noinline
 func (t DBCommentTable) Upsert(row Comment) (key int32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartComment(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.Serial)<<32))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftComment(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfComment(&row, auto)
 	}
@@ -2413,7 +2456,8 @@ func (t DBCommentTable) Upsert(row Comment) (key int32, err error) {
 //
 //go:noinline
 func (t DBCommentTable) Update(row Comment) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartComment(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.Serial)<<32))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftComment(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2864,10 +2908,10 @@ func dbDecodeComment(encoded string, row *Comment) {
 }
 
 //go:noinline
-func dbStartComment(table *impl.Table, row *Comment) *impl.Workspace {
+func dbDraftComment(table *impl.Table, row *Comment) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeComment(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfComment(row *Comment, auto uint64) int32 {

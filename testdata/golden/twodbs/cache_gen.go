@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // cache holds the tables. It is safe for concurrent use.
 type cache struct {
@@ -218,16 +218,30 @@ var (
 //
 //go:noinline
 func (t cacheAccountView) Get(key AccountKey) (row Account, ok bool) {
-	if encoded, absent := impl.TableOf(t.cacheTableRef).Candidate(0, impl.HashInteger(impl.HashText(0, key.Bank), uint64(key.Number))); absent {
-		return row, ok
-	} else if encoded != "" {
-		pos := impl.StartOf(encoded)
-		row.Bank, pos = pos.Str(0)
-		row.Number = pos.Int(0)
-		if ok = row.Bank == key.Bank && row.Number == key.Number; ok {
+	if probe, open := impl.TableOf(t.cacheTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key.Bank) {
+			hash = impl.HashShort(hash, key.Bank)
+		} else {
+			hash = impl.HashText(hash, key.Bank)
+		}
+		hash = impl.HashInteger(hash, uint64(key.Number))
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
 			return row, ok
 		}
-		row = Account{}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Bank, pos = pos.Str(0)
+			row.Number = pos.Int(0)
+			if ok = (impl.IsShort(key.Bank) && impl.SameShort(row.Bank, key.Bank) || row.Bank == key.Bank) && row.Number == key.Number; ok {
+				return row, ok
+			}
+			row = Account{}
+		}
 	}
 	encoded, ok := impl.TableOf(t.cacheTableRef).Get(0, impl.String(key.Bank), impl.Int(key.Number))
 	if ok {
@@ -293,7 +307,7 @@ func cacheLookaheadAccount(table *impl.Table, keys []AccountKey) {
 //
 //go:noinline
 func (t cacheAccountTable) Insert(row Account) (key AccountKey, err error) {
-	auto, err := impl.TableOf(t.cacheTableRef).Insert(cacheStartAccount(impl.TableOf(t.cacheTableRef), &row))
+	auto, err := impl.TableOf(t.cacheTableRef).Insert(cacheDraftAccount(impl.TableOf(t.cacheTableRef), &row))
 	if err == nil {
 		key = cacheKeyOfAccount(&row, auto)
 	}
@@ -311,7 +325,8 @@ func (t cacheAccountTable) InsertMany(rows []Account) ([]AccountKey, error) {
 //
 //go:noinline
 func (t cacheAccountTable) Upsert(row Account) (key AccountKey, err error) {
-	auto, err := impl.TableOf(t.cacheTableRef).Upsert(cacheStartAccount(impl.TableOf(t.cacheTableRef), &row))
+	impl.TableOf(t.cacheTableRef).Expect(impl.HashInteger(impl.HashText(0, row.Bank), uint64(row.Number)))
+	auto, err := impl.TableOf(t.cacheTableRef).Upsert(cacheDraftAccount(impl.TableOf(t.cacheTableRef), &row))
 	if err == nil {
 		key = cacheKeyOfAccount(&row, auto)
 	}
@@ -322,7 +337,8 @@ func (t cacheAccountTable) Upsert(row Account) (key AccountKey, err error) {
 //
 //go:noinline
 func (t cacheAccountTable) Update(row Account) error {
-	return impl.TableOf(t.cacheTableRef).Update(cacheStartAccount(impl.TableOf(t.cacheTableRef), &row))
+	impl.TableOf(t.cacheTableRef).Expect(impl.HashInteger(impl.HashText(0, row.Bank), uint64(row.Number)))
+	return impl.TableOf(t.cacheTableRef).Update(cacheDraftAccount(impl.TableOf(t.cacheTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -378,10 +394,15 @@ func cacheDecodeAccount(encoded string, row *Account) {
 }
 
 //go:noinline
-func cacheStartAccount(table *impl.Table, row *Account) *impl.Workspace {
+func cacheDraftAccount(table *impl.Table, row *Account) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(8 + impl.StrSize(row.Bank)); ok {
+		pos = pos.SetStr(0, row.Bank)
+		pos.SetUint64(0, uint64(row.Number))
+		return draft, nil
+	}
 	w := table.StartRow()
 	cacheEncodeAccount(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func cacheKeyOfAccount(row *Account, auto uint64) AccountKey {
@@ -427,10 +448,32 @@ var (
 //
 //go:noinline
 func (t cacheSessionView) Get(key string) (row Session, ok bool) {
+	if probe, open := impl.TableOf(t.cacheTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key) {
+			hash = impl.HashShort(hash, key)
+		} else {
+			hash = impl.HashText(hash, key)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Token = pos.LastStr(0)
+			if ok = (impl.IsShort(key) && impl.SameShort(row.Token, key) || row.Token == key); ok {
+				return row, ok
+			}
+			row = Session{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.cacheTableRef).GetText(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Token = pos.LastStr(0)
+		cacheDecodeSession(encoded, &row)
 	}
 	return row, ok
 }
@@ -483,7 +526,7 @@ func cacheLookaheadSession(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -492,7 +535,7 @@ func cacheLookaheadSession(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t cacheSessionTable) Insert(row Session) (key string, err error) {
-	auto, err := impl.TableOf(t.cacheTableRef).Insert(cacheStartSession(impl.TableOf(t.cacheTableRef), &row))
+	auto, err := impl.TableOf(t.cacheTableRef).Insert(cacheDraftSession(impl.TableOf(t.cacheTableRef), &row))
 	if err == nil {
 		key = cacheKeyOfSession(&row, auto)
 	}
@@ -510,7 +553,8 @@ func (t cacheSessionTable) InsertMany(rows []Session) ([]string, error) {
 //
 //go:noinline
 func (t cacheSessionTable) Upsert(row Session) (key string, err error) {
-	auto, err := impl.TableOf(t.cacheTableRef).Upsert(cacheStartSession(impl.TableOf(t.cacheTableRef), &row))
+	impl.TableOf(t.cacheTableRef).Expect(impl.HashText(0, row.Token))
+	auto, err := impl.TableOf(t.cacheTableRef).Upsert(cacheDraftSession(impl.TableOf(t.cacheTableRef), &row))
 	if err == nil {
 		key = cacheKeyOfSession(&row, auto)
 	}
@@ -521,7 +565,8 @@ func (t cacheSessionTable) Upsert(row Session) (key string, err error) {
 //
 //go:noinline
 func (t cacheSessionTable) Update(row Session) error {
-	return impl.TableOf(t.cacheTableRef).Update(cacheStartSession(impl.TableOf(t.cacheTableRef), &row))
+	impl.TableOf(t.cacheTableRef).Expect(impl.HashText(0, row.Token))
+	return impl.TableOf(t.cacheTableRef).Update(cacheDraftSession(impl.TableOf(t.cacheTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -817,10 +862,14 @@ func cacheDecodeSession(encoded string, row *Session) {
 }
 
 //go:noinline
-func cacheStartSession(table *impl.Table, row *Session) *impl.Workspace {
+func cacheDraftSession(table *impl.Table, row *Session) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(0 + impl.StrSize(row.Token)); ok {
+		pos.SetLastStr(0, row.Token)
+		return draft, nil
+	}
 	w := table.StartRow()
 	cacheEncodeSession(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func cacheKeyOfSession(row *Session, auto uint64) string {

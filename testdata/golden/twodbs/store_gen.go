@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // Store holds the tables. It is safe for concurrent use.
 type Store struct {
@@ -235,16 +235,30 @@ var (
 //
 //go:noinline
 func (t StoreAccountView) Get(key AccountKey) (row Account, ok bool) {
-	if encoded, absent := impl.TableOf(t.storeTableRef).Candidate(0, impl.HashInteger(impl.HashText(0, key.Bank), uint64(key.Number))); absent {
-		return row, ok
-	} else if encoded != "" {
-		pos := impl.StartOf(encoded)
-		row.Bank, pos = pos.Str(0)
-		row.Number = pos.Int(0)
-		if ok = row.Bank == key.Bank && row.Number == key.Number; ok {
+	if probe, open := impl.TableOf(t.storeTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key.Bank) {
+			hash = impl.HashShort(hash, key.Bank)
+		} else {
+			hash = impl.HashText(hash, key.Bank)
+		}
+		hash = impl.HashInteger(hash, uint64(key.Number))
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
 			return row, ok
 		}
-		row = Account{}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Bank, pos = pos.Str(0)
+			row.Number = pos.Int(0)
+			if ok = (impl.IsShort(key.Bank) && impl.SameShort(row.Bank, key.Bank) || row.Bank == key.Bank) && row.Number == key.Number; ok {
+				return row, ok
+			}
+			row = Account{}
+		}
 	}
 	encoded, ok := impl.TableOf(t.storeTableRef).Get(0, impl.String(key.Bank), impl.Int(key.Number))
 	if ok {
@@ -310,7 +324,7 @@ func storeLookaheadAccount(table *impl.Table, keys []AccountKey) {
 //
 //go:noinline
 func (t StoreAccountTable) Insert(row Account) (key AccountKey, err error) {
-	auto, err := impl.TableOf(t.storeTableRef).Insert(storeStartAccount(impl.TableOf(t.storeTableRef), &row))
+	auto, err := impl.TableOf(t.storeTableRef).Insert(storeDraftAccount(impl.TableOf(t.storeTableRef), &row))
 	if err == nil {
 		key = storeKeyOfAccount(&row, auto)
 	}
@@ -328,7 +342,8 @@ func (t StoreAccountTable) InsertMany(rows []Account) ([]AccountKey, error) {
 //
 //go:noinline
 func (t StoreAccountTable) Upsert(row Account) (key AccountKey, err error) {
-	auto, err := impl.TableOf(t.storeTableRef).Upsert(storeStartAccount(impl.TableOf(t.storeTableRef), &row))
+	impl.TableOf(t.storeTableRef).Expect(impl.HashInteger(impl.HashText(0, row.Bank), uint64(row.Number)))
+	auto, err := impl.TableOf(t.storeTableRef).Upsert(storeDraftAccount(impl.TableOf(t.storeTableRef), &row))
 	if err == nil {
 		key = storeKeyOfAccount(&row, auto)
 	}
@@ -339,7 +354,8 @@ func (t StoreAccountTable) Upsert(row Account) (key AccountKey, err error) {
 //
 //go:noinline
 func (t StoreAccountTable) Update(row Account) error {
-	return impl.TableOf(t.storeTableRef).Update(storeStartAccount(impl.TableOf(t.storeTableRef), &row))
+	impl.TableOf(t.storeTableRef).Expect(impl.HashInteger(impl.HashText(0, row.Bank), uint64(row.Number)))
+	return impl.TableOf(t.storeTableRef).Update(storeDraftAccount(impl.TableOf(t.storeTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -704,10 +720,15 @@ func storeDecodeAccount(encoded string, row *Account) {
 }
 
 //go:noinline
-func storeStartAccount(table *impl.Table, row *Account) *impl.Workspace {
+func storeDraftAccount(table *impl.Table, row *Account) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(8 + impl.StrSize(row.Bank)); ok {
+		pos = pos.SetStr(0, row.Bank)
+		pos.SetUint64(0, uint64(row.Number))
+		return draft, nil
+	}
 	w := table.StartRow()
 	storeEncodeAccount(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func storeKeyOfAccount(row *Account, auto uint64) AccountKey {

@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -255,15 +255,36 @@ var (
 //
 //go:noinline
 func (t DBAccountView) Get(key uint64) (row Account, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Name, pos = pos.Str(8)
+			row.Group = pos.Uint8(0)
+			row.Cents = pos.Int64(1)
+			row.Note, pos = pos.Str(9)
+			row.Rev = pos.Uint64(0)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Account{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Name, pos = pos.Str(8)
-		row.Group = pos.Uint8(0)
-		row.Cents = pos.Int64(1)
-		row.Note, pos = pos.Str(9)
-		row.Rev = pos.Uint64(0)
+		dbDecodeAccount(encoded, &row)
 	}
 	return row, ok
 }
@@ -272,15 +293,37 @@ func (t DBAccountView) Get(key uint64) (row Account, ok bool) {
 //
 //go:noinline
 func (t DBAccountView) GetByName(name string) (row Account, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(name) {
+			hash = impl.HashShort(hash, name)
+		} else {
+			hash = impl.HashText(hash, name)
+		}
+		place := probe.Place(1, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(1, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Name, pos = pos.Str(8)
+			row.Group = pos.Uint8(0)
+			row.Cents = pos.Int64(1)
+			row.Note, pos = pos.Str(9)
+			row.Rev = pos.Uint64(0)
+			if ok = (impl.IsShort(name) && impl.SameShort(row.Name, name) || row.Name == name); ok {
+				return row, ok
+			}
+			row = Account{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, name)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Name, pos = pos.Str(8)
-		row.Group = pos.Uint8(0)
-		row.Cents = pos.Int64(1)
-		row.Note, pos = pos.Str(9)
-		row.Rev = pos.Uint64(0)
+		dbDecodeAccount(encoded, &row)
 	}
 	return row, ok
 }
@@ -372,7 +415,7 @@ func dbLookaheadAccount(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBAccountTable) Insert(row Account) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartAccount(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftAccount(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfAccount(&row, auto)
 	}
@@ -390,7 +433,8 @@ func (t DBAccountTable) InsertMany(rows []Account) ([]uint64, error) {
 //
 //go:noinline
 func (t DBAccountTable) Upsert(row Account) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartAccount(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftAccount(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfAccount(&row, auto)
 	}
@@ -401,7 +445,8 @@ func (t DBAccountTable) Upsert(row Account) (key uint64, err error) {
 //
 //go:noinline
 func (t DBAccountTable) Update(row Account) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartAccount(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftAccount(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -426,7 +471,8 @@ func (t DBAccountTable) Delete(key uint64) error {
 //
 //go:noinline
 func (t DBAccountTable) UpdateIf(row Account) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartAccount(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftAccount(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -874,10 +920,19 @@ func dbDecodeAccount(encoded string, row *Account) {
 }
 
 //go:noinline
-func dbStartAccount(table *impl.Table, row *Account) *impl.Workspace {
+func dbDraftAccount(table *impl.Table, row *Account) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(25 + impl.StrSize(row.Name) + impl.StrSize(row.Note)); ok {
+		pos.SetUint64(0, row.ID)
+		pos = pos.SetStr(8, row.Name)
+		pos.SetUint8(0, row.Group)
+		pos.SetUint64(1, uint64(row.Cents))
+		pos = pos.SetStr(9, row.Note)
+		pos.SetUint64(0, row.Rev)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeAccount(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfAccount(row *Account, auto uint64) uint64 {
@@ -928,12 +983,33 @@ var (
 //
 //go:noinline
 func (t DBEntryView) Get(key uint32) (row Entry, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key)<<32)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Code = pos.Uint32(0)
+			row.Ref, pos = pos.Str(4)
+			row.Amount = pos.Int64(0)
+			if ok = row.Code == key; ok {
+				return row, ok
+			}
+			row = Entry{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Code = pos.Uint32(0)
-		row.Ref, pos = pos.Str(4)
-		row.Amount = pos.Int64(0)
+		dbDecodeEntry(encoded, &row)
 	}
 	return row, ok
 }
@@ -942,12 +1018,34 @@ func (t DBEntryView) Get(key uint32) (row Entry, ok bool) {
 //
 //go:noinline
 func (t DBEntryView) GetByRef(ref string) (row Entry, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(ref) {
+			hash = impl.HashShort(hash, ref)
+		} else {
+			hash = impl.HashText(hash, ref)
+		}
+		place := probe.Place(1, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(1, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Code = pos.Uint32(0)
+			row.Ref, pos = pos.Str(4)
+			row.Amount = pos.Int64(0)
+			if ok = (impl.IsShort(ref) && impl.SameShort(row.Ref, ref) || row.Ref == ref); ok {
+				return row, ok
+			}
+			row = Entry{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, ref)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Code = pos.Uint32(0)
-		row.Ref, pos = pos.Str(4)
-		row.Amount = pos.Int64(0)
+		dbDecodeEntry(encoded, &row)
 	}
 	return row, ok
 }
@@ -1016,7 +1114,7 @@ func dbLookaheadEntry(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t DBEntryTable) Insert(row Entry) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartEntry(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftEntry(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEntry(&row, auto)
 	}
@@ -1034,7 +1132,8 @@ func (t DBEntryTable) InsertMany(rows []Entry) ([]uint32, error) {
 //
 //go:noinline
 func (t DBEntryTable) Upsert(row Entry) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartEntry(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.Code)<<32))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftEntry(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEntry(&row, auto)
 	}
@@ -1045,7 +1144,8 @@ func (t DBEntryTable) Upsert(row Entry) (key uint32, err error) {
 //
 //go:noinline
 func (t DBEntryTable) Update(row Entry) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartEntry(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.Code)<<32))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftEntry(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1413,10 +1513,16 @@ func dbDecodeEntry(encoded string, row *Entry) {
 }
 
 //go:noinline
-func dbStartEntry(table *impl.Table, row *Entry) *impl.Workspace {
+func dbDraftEntry(table *impl.Table, row *Entry) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(12 + impl.StrSize(row.Ref)); ok {
+		pos.SetUint32(0, row.Code)
+		pos = pos.SetStr(4, row.Ref)
+		pos.SetUint64(0, uint64(row.Amount))
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeEntry(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfEntry(row *Entry, auto uint64) uint32 {

@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -249,15 +249,36 @@ var (
 //
 //go:noinline
 func (t DBCustomerView) Get(key uint64) (row Customer, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Name, pos = pos.Str(8)
+			row.Group = pos.Uint8(0)
+			row.Cents = pos.Int64(1)
+			row.Note, pos = pos.Str(9)
+			row.Rev = pos.Uint64(0)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Customer{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Name, pos = pos.Str(8)
-		row.Group = pos.Uint8(0)
-		row.Cents = pos.Int64(1)
-		row.Note, pos = pos.Str(9)
-		row.Rev = pos.Uint64(0)
+		dbDecodeCustomer(encoded, &row)
 	}
 	return row, ok
 }
@@ -266,15 +287,37 @@ func (t DBCustomerView) Get(key uint64) (row Customer, ok bool) {
 //
 //go:noinline
 func (t DBCustomerView) GetByName(name string) (row Customer, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(name) {
+			hash = impl.HashShort(hash, name)
+		} else {
+			hash = impl.HashText(hash, name)
+		}
+		place := probe.Place(1, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(1, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Name, pos = pos.Str(8)
+			row.Group = pos.Uint8(0)
+			row.Cents = pos.Int64(1)
+			row.Note, pos = pos.Str(9)
+			row.Rev = pos.Uint64(0)
+			if ok = (impl.IsShort(name) && impl.SameShort(row.Name, name) || row.Name == name); ok {
+				return row, ok
+			}
+			row = Customer{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, name)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Name, pos = pos.Str(8)
-		row.Group = pos.Uint8(0)
-		row.Cents = pos.Int64(1)
-		row.Note, pos = pos.Str(9)
-		row.Rev = pos.Uint64(0)
+		dbDecodeCustomer(encoded, &row)
 	}
 	return row, ok
 }
@@ -366,7 +409,7 @@ func dbLookaheadCustomer(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBCustomerTable) Insert(row Customer) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartCustomer(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftCustomer(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfCustomer(&row, auto)
 	}
@@ -384,7 +427,8 @@ func (t DBCustomerTable) InsertMany(rows []Customer) ([]uint64, error) {
 //
 //go:noinline
 func (t DBCustomerTable) Upsert(row Customer) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartCustomer(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftCustomer(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfCustomer(&row, auto)
 	}
@@ -395,7 +439,8 @@ func (t DBCustomerTable) Upsert(row Customer) (key uint64, err error) {
 //
 //go:noinline
 func (t DBCustomerTable) Update(row Customer) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartCustomer(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftCustomer(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -420,7 +465,8 @@ func (t DBCustomerTable) Delete(key uint64) error {
 //
 //go:noinline
 func (t DBCustomerTable) UpdateIf(row Customer) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartCustomer(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftCustomer(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -868,10 +914,19 @@ func dbDecodeCustomer(encoded string, row *Customer) {
 }
 
 //go:noinline
-func dbStartCustomer(table *impl.Table, row *Customer) *impl.Workspace {
+func dbDraftCustomer(table *impl.Table, row *Customer) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(25 + impl.StrSize(row.Name) + impl.StrSize(row.Note)); ok {
+		pos.SetUint64(0, row.ID)
+		pos = pos.SetStr(8, row.Name)
+		pos.SetUint8(0, row.Group)
+		pos.SetUint64(1, uint64(row.Cents))
+		pos = pos.SetStr(9, row.Note)
+		pos.SetUint64(0, row.Rev)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeCustomer(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfCustomer(row *Customer, auto uint64) uint64 {

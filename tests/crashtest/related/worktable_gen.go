@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -249,11 +249,32 @@ var (
 //
 //go:noinline
 func (t DBTeamView) Get(key uint32) (row Team, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key)<<32)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint32(0)
+			row.Until = pos.Time(4)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Team{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint32(0)
-		row.Until = pos.Time(4)
+		dbDecodeTeam(encoded, &row)
 	}
 	return row, ok
 }
@@ -322,7 +343,7 @@ func dbLookaheadTeam(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t DBTeamTable) Insert(row Team) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartTeam(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftTeam(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTeam(&row, auto)
 	}
@@ -340,7 +361,8 @@ func (t DBTeamTable) InsertMany(rows []Team) ([]uint32, error) {
 //
 //go:noinline
 func (t DBTeamTable) Upsert(row Team) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartTeam(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftTeam(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTeam(&row, auto)
 	}
@@ -351,7 +373,8 @@ func (t DBTeamTable) Upsert(row Team) (key uint32, err error) {
 //
 //go:noinline
 func (t DBTeamTable) Update(row Team) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartTeam(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftTeam(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -709,10 +732,17 @@ func dbDecodeTeam(encoded string, row *Team) {
 }
 
 //go:noinline
-func dbStartTeam(table *impl.Table, row *Team) *impl.Workspace {
+func dbDraftTeam(table *impl.Table, row *Team) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(20); ok {
+		pos.SetUint32(0, row.ID)
+		ok = pos.SetTime(4, row.Until, table) && ok
+		if ok {
+			return draft, nil
+		}
+	}
 	w := table.StartRow()
 	dbEncodeTeam(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfTeam(row *Team, auto uint64) uint32 {
@@ -763,12 +793,33 @@ var (
 //
 //go:noinline
 func (t DBMemberView) Get(key uint32) (row Member, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key)<<32)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint32(0)
+			row.Team = pos.Uint32(4)
+			row.Rev = pos.Uint64(8)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Member{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint32(0)
-		row.Team = pos.Uint32(4)
-		row.Rev = pos.Uint64(8)
+		dbDecodeMember(encoded, &row)
 	}
 	return row, ok
 }
@@ -852,7 +903,7 @@ func dbLookaheadMember(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t DBMemberTable) Insert(row Member) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartMember(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftMember(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfMember(&row, auto)
 	}
@@ -870,7 +921,8 @@ func (t DBMemberTable) InsertMany(rows []Member) ([]uint32, error) {
 //
 //go:noinline
 func (t DBMemberTable) Upsert(row Member) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartMember(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftMember(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfMember(&row, auto)
 	}
@@ -881,7 +933,8 @@ func (t DBMemberTable) Upsert(row Member) (key uint32, err error) {
 //
 //go:noinline
 func (t DBMemberTable) Update(row Member) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartMember(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftMember(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -906,7 +959,8 @@ func (t DBMemberTable) Delete(key uint32) error {
 //
 //go:noinline
 func (t DBMemberTable) UpdateIf(row Member) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartMember(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftMember(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -1281,10 +1335,16 @@ func dbDecodeMember(encoded string, row *Member) {
 }
 
 //go:noinline
-func dbStartMember(table *impl.Table, row *Member) *impl.Workspace {
+func dbDraftMember(table *impl.Table, row *Member) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(16); ok {
+		pos.SetUint32(0, row.ID)
+		pos.SetUint32(4, row.Team)
+		pos.SetUint64(8, row.Rev)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeMember(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfMember(row *Member, auto uint64) uint32 {

@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -321,7 +321,7 @@ func dbLookaheadOrder(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t DBOrderTable) Insert(row Order) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -339,7 +339,8 @@ func (t DBOrderTable) InsertMany(rows []Order) ([]uint32, error) {
 //
 //go:noinline
 func (t DBOrderTable) Upsert(row Order) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -350,7 +351,8 @@ func (t DBOrderTable) Upsert(row Order) (key uint32, err error) {
 //
 //go:noinline
 func (t DBOrderTable) Update(row Order) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -754,10 +756,10 @@ func dbDecodeOrder(encoded string, row *Order) {
 }
 
 //go:noinline
-func dbStartOrder(table *impl.Table, row *Order) *impl.Workspace {
+func dbDraftOrder(table *impl.Table, row *Order) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeOrder(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfOrder(row *Order, auto uint64) uint32 {
@@ -810,12 +812,33 @@ var (
 //
 //go:noinline
 func (t DBUserView) Get(key uint32) (row User, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key)<<32)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint32(0)
+			row.Name, pos = pos.Str(4)
+			row.Rev = pos.Uint64(0)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = User{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint32(0)
-		row.Name, pos = pos.Str(4)
-		row.Rev = pos.Uint64(0)
+		dbDecodeUser(encoded, &row)
 	}
 	return row, ok
 }
@@ -892,7 +915,7 @@ func dbLookaheadUser(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t DBUserTable) Insert(row User) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartUser(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftUser(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfUser(&row, auto)
 	}
@@ -910,7 +933,8 @@ func (t DBUserTable) InsertMany(rows []User) ([]uint32, error) {
 //
 //go:noinline
 func (t DBUserTable) Upsert(row User) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartUser(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftUser(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfUser(&row, auto)
 	}
@@ -921,7 +945,8 @@ func (t DBUserTable) Upsert(row User) (key uint32, err error) {
 //
 //go:noinline
 func (t DBUserTable) Update(row User) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartUser(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftUser(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -946,7 +971,8 @@ func (t DBUserTable) Delete(key uint32) error {
 //
 //go:noinline
 func (t DBUserTable) UpdateIf(row User) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartUser(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftUser(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -1243,10 +1269,16 @@ func dbDecodeUser(encoded string, row *User) {
 }
 
 //go:noinline
-func dbStartUser(table *impl.Table, row *User) *impl.Workspace {
+func dbDraftUser(table *impl.Table, row *User) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(12 + impl.StrSize(row.Name)); ok {
+		pos.SetUint32(0, row.ID)
+		pos = pos.SetStr(4, row.Name)
+		pos.SetUint64(0, row.Rev)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeUser(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfUser(row *User, auto uint64) uint32 {

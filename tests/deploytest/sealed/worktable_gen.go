@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -294,7 +294,7 @@ func dbLookaheadVault(table *impl.Table, keys []int) {
 //
 //go:noinline
 func (t DBVaultTable) Insert(row Vault) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartVault(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftVault(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfVault(&row, auto)
 	}
@@ -312,7 +312,8 @@ func (t DBVaultTable) InsertMany(rows []Vault) ([]int, error) {
 //
 //go:noinline
 func (t DBVaultTable) Upsert(row Vault) (key int, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartVault(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftVault(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfVault(&row, auto)
 	}
@@ -323,7 +324,8 @@ func (t DBVaultTable) Upsert(row Vault) (key int, err error) {
 //
 //go:noinline
 func (t DBVaultTable) Update(row Vault) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartVault(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftVault(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -699,10 +701,10 @@ func dbDecodeVault(encoded string, row *Vault) {
 }
 
 //go:noinline
-func dbStartVault(table *impl.Table, row *Vault) *impl.Workspace {
+func dbDraftVault(table *impl.Table, row *Vault) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeVault(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfVault(row *Vault, auto uint64) int {

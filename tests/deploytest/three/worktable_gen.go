@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -261,12 +261,33 @@ var (
 //
 //go:noinline
 func (t DBOrderView) Get(key uint32) (row Order, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key)<<32)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint32(0)
+			row.Title, pos = pos.Str(4)
+			row.Stock = pos.Uint32(0)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Order{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint32(0)
-		row.Title, pos = pos.Str(4)
-		row.Stock = pos.Uint32(0)
+		dbDecodeOrder(encoded, &row)
 	}
 	return row, ok
 }
@@ -336,7 +357,7 @@ func dbLookaheadOrder(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t DBOrderTable) Insert(row Order) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -354,7 +375,8 @@ func (t DBOrderTable) InsertMany(rows []Order) ([]uint32, error) {
 //
 //go:noinline
 func (t DBOrderTable) Upsert(row Order) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -365,7 +387,8 @@ func (t DBOrderTable) Upsert(row Order) (key uint32, err error) {
 //
 //go:noinline
 func (t DBOrderTable) Update(row Order) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -741,10 +764,16 @@ func dbDecodeOrder(encoded string, row *Order) {
 }
 
 //go:noinline
-func dbStartOrder(table *impl.Table, row *Order) *impl.Workspace {
+func dbDraftOrder(table *impl.Table, row *Order) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(8 + impl.StrSize(row.Title)); ok {
+		pos.SetUint32(0, row.ID)
+		pos = pos.SetStr(4, row.Title)
+		pos.SetUint32(0, row.Stock)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeOrder(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfOrder(row *Order, auto uint64) uint32 {
@@ -796,12 +825,33 @@ var (
 //
 //go:noinline
 func (t DBLineView) Get(key uint32) (row Line, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key)<<32)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint32(0)
+			row.Order = pos.Uint32(4)
+			row.Item = pos.LastStr(8)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Line{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint32(0)
-		row.Order = pos.Uint32(4)
-		row.Item = pos.LastStr(8)
+		dbDecodeLine(encoded, &row)
 	}
 	return row, ok
 }
@@ -810,12 +860,34 @@ func (t DBLineView) Get(key uint32) (row Line, ok bool) {
 //
 //go:noinline
 func (t DBLineView) GetByItem(item string) (row Line, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(item) {
+			hash = impl.HashShort(hash, item)
+		} else {
+			hash = impl.HashText(hash, item)
+		}
+		place := probe.Place(2, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(2, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint32(0)
+			row.Order = pos.Uint32(4)
+			row.Item = pos.LastStr(8)
+			if ok = (impl.IsShort(item) && impl.SameShort(row.Item, item) || row.Item == item); ok {
+				return row, ok
+			}
+			row = Line{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(2, item)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint32(0)
-		row.Order = pos.Uint32(4)
-		row.Item = pos.LastStr(8)
+		dbDecodeLine(encoded, &row)
 	}
 	return row, ok
 }
@@ -892,7 +964,7 @@ func dbLookaheadLine(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t DBLineTable) Insert(row Line) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartLine(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftLine(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfLine(&row, auto)
 	}
@@ -910,7 +982,8 @@ func (t DBLineTable) InsertMany(rows []Line) ([]uint32, error) {
 //
 //go:noinline
 func (t DBLineTable) Upsert(row Line) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartLine(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftLine(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfLine(&row, auto)
 	}
@@ -921,7 +994,8 @@ func (t DBLineTable) Upsert(row Line) (key uint32, err error) {
 //
 //go:noinline
 func (t DBLineTable) Update(row Line) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartLine(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftLine(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1370,10 +1444,16 @@ func dbDecodeLine(encoded string, row *Line) {
 }
 
 //go:noinline
-func dbStartLine(table *impl.Table, row *Line) *impl.Workspace {
+func dbDraftLine(table *impl.Table, row *Line) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(8 + impl.StrSize(row.Item)); ok {
+		pos.SetUint32(0, row.ID)
+		pos.SetUint32(4, row.Order)
+		pos.SetLastStr(8, row.Item)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeLine(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfLine(row *Line, auto uint64) uint32 {
@@ -1426,12 +1506,33 @@ var (
 //
 //go:noinline
 func (t DBUserView) Get(key uint32) (row User, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key)<<32)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint32(0)
+			row.Name, pos = pos.Str(4)
+			row.Rev = pos.Uint64(0)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = User{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint32(0)
-		row.Name, pos = pos.Str(4)
-		row.Rev = pos.Uint64(0)
+		dbDecodeUser(encoded, &row)
 	}
 	return row, ok
 }
@@ -1508,7 +1609,7 @@ func dbLookaheadUser(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t DBUserTable) Insert(row User) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartUser(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftUser(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfUser(&row, auto)
 	}
@@ -1526,7 +1627,8 @@ func (t DBUserTable) InsertMany(rows []User) ([]uint32, error) {
 //
 //go:noinline
 func (t DBUserTable) Upsert(row User) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartUser(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftUser(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfUser(&row, auto)
 	}
@@ -1537,7 +1639,8 @@ func (t DBUserTable) Upsert(row User) (key uint32, err error) {
 //
 //go:noinline
 func (t DBUserTable) Update(row User) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartUser(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftUser(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1562,7 +1665,8 @@ func (t DBUserTable) Delete(key uint32) error {
 //
 //go:noinline
 func (t DBUserTable) UpdateIf(row User) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartUser(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftUser(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -1859,10 +1963,16 @@ func dbDecodeUser(encoded string, row *User) {
 }
 
 //go:noinline
-func dbStartUser(table *impl.Table, row *User) *impl.Workspace {
+func dbDraftUser(table *impl.Table, row *User) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(12 + impl.StrSize(row.Name)); ok {
+		pos.SetUint32(0, row.ID)
+		pos = pos.SetStr(4, row.Name)
+		pos.SetUint64(0, row.Rev)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeUser(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfUser(row *User, auto uint64) uint32 {
@@ -1908,10 +2018,32 @@ var (
 //
 //go:noinline
 func (t DBNoticeView) Get(key string) (row Notice, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key) {
+			hash = impl.HashShort(hash, key)
+		} else {
+			hash = impl.HashText(hash, key)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Text = pos.LastStr(0)
+			if ok = (impl.IsShort(key) && impl.SameShort(row.Text, key) || row.Text == key); ok {
+				return row, ok
+			}
+			row = Notice{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Text = pos.LastStr(0)
+		dbDecodeNotice(encoded, &row)
 	}
 	return row, ok
 }
@@ -1964,7 +2096,7 @@ func dbLookaheadNotice(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -1973,7 +2105,7 @@ func dbLookaheadNotice(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBNoticeTable) Insert(row Notice) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartNotice(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftNotice(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNotice(&row, auto)
 	}
@@ -1991,7 +2123,8 @@ func (t DBNoticeTable) InsertMany(rows []Notice) ([]string, error) {
 //
 //go:noinline
 func (t DBNoticeTable) Upsert(row Notice) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartNotice(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Text))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftNotice(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNotice(&row, auto)
 	}
@@ -2002,7 +2135,8 @@ func (t DBNoticeTable) Upsert(row Notice) (key string, err error) {
 //
 //go:noinline
 func (t DBNoticeTable) Update(row Notice) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartNotice(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Text))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftNotice(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2298,10 +2432,14 @@ func dbDecodeNotice(encoded string, row *Notice) {
 }
 
 //go:noinline
-func dbStartNotice(table *impl.Table, row *Notice) *impl.Workspace {
+func dbDraftNotice(table *impl.Table, row *Notice) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(0 + impl.StrSize(row.Text)); ok {
+		pos.SetLastStr(0, row.Text)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeNotice(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfNotice(row *Notice, auto uint64) string {

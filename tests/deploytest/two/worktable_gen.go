@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -382,7 +382,7 @@ func dbLookaheadOrder(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBOrderTable) Insert(row Order) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -400,7 +400,8 @@ func (t DBOrderTable) InsertMany(rows []Order) ([]uint64, error) {
 //
 //go:noinline
 func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOrder(&row, auto)
 	}
@@ -411,7 +412,8 @@ func (t DBOrderTable) Upsert(row Order) (key uint64, err error) {
 //
 //go:noinline
 func (t DBOrderTable) Update(row Order) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -436,7 +438,8 @@ func (t DBOrderTable) Delete(key uint64) error {
 //
 //go:noinline
 func (t DBOrderTable) UpdateIf(row Order) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartOrder(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftOrder(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -1020,10 +1023,10 @@ func dbDecodeOrder(encoded string, row *Order) {
 }
 
 //go:noinline
-func dbStartOrder(table *impl.Table, row *Order) *impl.Workspace {
+func dbDraftOrder(table *impl.Table, row *Order) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeOrder(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfOrder(row *Order, auto uint64) uint64 {
@@ -1076,13 +1079,34 @@ var (
 //
 //go:noinline
 func (t DBPersonView) Get(key uint32) (row Person, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key)<<32)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint32(0)
+			row.Email, pos = pos.Str(4)
+			row.Name, pos = pos.Str(0)
+			row.Rev = pos.Uint64(0)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Person{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint32(0)
-		row.Email, pos = pos.Str(4)
-		row.Name, pos = pos.Str(0)
-		row.Rev = pos.Uint64(0)
+		dbDecodePerson(encoded, &row)
 	}
 	return row, ok
 }
@@ -1159,7 +1183,7 @@ func dbLookaheadPerson(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t DBPersonTable) Insert(row Person) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPerson(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftPerson(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPerson(&row, auto)
 	}
@@ -1177,7 +1201,8 @@ func (t DBPersonTable) InsertMany(rows []Person) ([]uint32, error) {
 //
 //go:noinline
 func (t DBPersonTable) Upsert(row Person) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPerson(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftPerson(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPerson(&row, auto)
 	}
@@ -1188,7 +1213,8 @@ func (t DBPersonTable) Upsert(row Person) (key uint32, err error) {
 //
 //go:noinline
 func (t DBPersonTable) Update(row Person) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartPerson(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftPerson(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1213,7 +1239,8 @@ func (t DBPersonTable) Delete(key uint32) error {
 //
 //go:noinline
 func (t DBPersonTable) UpdateIf(row Person) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartPerson(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftPerson(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -1516,10 +1543,17 @@ func dbDecodePerson(encoded string, row *Person) {
 }
 
 //go:noinline
-func dbStartPerson(table *impl.Table, row *Person) *impl.Workspace {
+func dbDraftPerson(table *impl.Table, row *Person) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(12 + impl.StrSize(row.Email) + impl.StrSize(row.Name)); ok {
+		pos.SetUint32(0, row.ID)
+		pos = pos.SetStr(4, row.Email)
+		pos = pos.SetStr(0, row.Name)
+		pos.SetUint64(0, row.Rev)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodePerson(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfPerson(row *Person, auto uint64) uint32 {
@@ -1566,11 +1600,32 @@ var (
 //
 //go:noinline
 func (t DBTeamView) Get(key uint32) (row Team, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key)<<32)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint32(0)
+			row.Owner = pos.Uint32(4)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Team{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint32(0)
-		row.Owner = pos.Uint32(4)
+		dbDecodeTeam(encoded, &row)
 	}
 	return row, ok
 }
@@ -1639,7 +1694,7 @@ func dbLookaheadTeam(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t DBTeamTable) Insert(row Team) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartTeam(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftTeam(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTeam(&row, auto)
 	}
@@ -1657,7 +1712,8 @@ func (t DBTeamTable) InsertMany(rows []Team) ([]uint32, error) {
 //
 //go:noinline
 func (t DBTeamTable) Upsert(row Team) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartTeam(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftTeam(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTeam(&row, auto)
 	}
@@ -1668,7 +1724,8 @@ func (t DBTeamTable) Upsert(row Team) (key uint32, err error) {
 //
 //go:noinline
 func (t DBTeamTable) Update(row Team) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartTeam(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftTeam(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2038,10 +2095,15 @@ func dbDecodeTeam(encoded string, row *Team) {
 }
 
 //go:noinline
-func dbStartTeam(table *impl.Table, row *Team) *impl.Workspace {
+func dbDraftTeam(table *impl.Table, row *Team) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(8); ok {
+		pos.SetUint32(0, row.ID)
+		pos.SetUint32(4, row.Owner)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeTeam(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfTeam(row *Team, auto uint64) uint32 {

@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -238,13 +238,34 @@ var (
 //
 //go:noinline
 func (t DBItemView) Get(key uint32) (row Item, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key)<<32)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint32(0)
+			row.SKU, pos = pos.Str(4)
+			row.Price = pos.Int64(0)
+			row.Parts = pos.Int(8)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Item{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint32(0)
-		row.SKU, pos = pos.Str(4)
-		row.Price = pos.Int64(0)
-		row.Parts = pos.Int(8)
+		dbDecodeItem(encoded, &row)
 	}
 	return row, ok
 }
@@ -253,13 +274,35 @@ func (t DBItemView) Get(key uint32) (row Item, ok bool) {
 //
 //go:noinline
 func (t DBItemView) GetBySKU(sku string) (row Item, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(sku) {
+			hash = impl.HashShort(hash, sku)
+		} else {
+			hash = impl.HashText(hash, sku)
+		}
+		place := probe.Place(1, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(1, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint32(0)
+			row.SKU, pos = pos.Str(4)
+			row.Price = pos.Int64(0)
+			row.Parts = pos.Int(8)
+			if ok = (impl.IsShort(sku) && impl.SameShort(row.SKU, sku) || row.SKU == sku); ok {
+				return row, ok
+			}
+			row = Item{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, sku)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint32(0)
-		row.SKU, pos = pos.Str(4)
-		row.Price = pos.Int64(0)
-		row.Parts = pos.Int(8)
+		dbDecodeItem(encoded, &row)
 	}
 	return row, ok
 }
@@ -336,7 +379,7 @@ func dbLookaheadItem(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t DBItemTable) Insert(row Item) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartItem(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftItem(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfItem(&row, auto)
 	}
@@ -354,7 +397,8 @@ func (t DBItemTable) InsertMany(rows []Item) ([]uint32, error) {
 //
 //go:noinline
 func (t DBItemTable) Upsert(row Item) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartItem(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftItem(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfItem(&row, auto)
 	}
@@ -365,7 +409,8 @@ func (t DBItemTable) Upsert(row Item) (key uint32, err error) {
 //
 //go:noinline
 func (t DBItemTable) Update(row Item) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartItem(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftItem(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -802,10 +847,17 @@ func dbDecodeItem(encoded string, row *Item) {
 }
 
 //go:noinline
-func dbStartItem(table *impl.Table, row *Item) *impl.Workspace {
+func dbDraftItem(table *impl.Table, row *Item) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(20 + impl.StrSize(row.SKU)); ok {
+		pos.SetUint32(0, row.ID)
+		pos = pos.SetStr(4, row.SKU)
+		pos.SetUint64(0, uint64(row.Price))
+		pos.SetUint64(8, uint64(row.Parts))
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeItem(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfItem(row *Item, auto uint64) uint32 {
@@ -856,12 +908,34 @@ var (
 //
 //go:noinline
 func (t DBOwnerView) Get(key string) (row Owner, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key) {
+			hash = impl.HashShort(hash, key)
+		} else {
+			hash = impl.HashText(hash, key)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Name, pos = pos.Str(0)
+			row.Email, pos = pos.Str(0)
+			row.Admin = pos.Bool(0)
+			if ok = (impl.IsShort(key) && impl.SameShort(row.Name, key) || row.Name == key); ok {
+				return row, ok
+			}
+			row = Owner{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Name, pos = pos.Str(0)
-		row.Email, pos = pos.Str(0)
-		row.Admin = pos.Bool(0)
+		dbDecodeOwner(encoded, &row)
 	}
 	return row, ok
 }
@@ -870,12 +944,34 @@ func (t DBOwnerView) Get(key string) (row Owner, ok bool) {
 //
 //go:noinline
 func (t DBOwnerView) GetByEmail(email string) (row Owner, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(email) {
+			hash = impl.HashShort(hash, email)
+		} else {
+			hash = impl.HashText(hash, email)
+		}
+		place := probe.Place(1, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(1, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Name, pos = pos.Str(0)
+			row.Email, pos = pos.Str(0)
+			row.Admin = pos.Bool(0)
+			if ok = (impl.IsShort(email) && impl.SameShort(row.Email, email) || row.Email == email); ok {
+				return row, ok
+			}
+			row = Owner{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, email)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Name, pos = pos.Str(0)
-		row.Email, pos = pos.Str(0)
-		row.Admin = pos.Bool(0)
+		dbDecodeOwner(encoded, &row)
 	}
 	return row, ok
 }
@@ -935,7 +1031,7 @@ func dbLookaheadOwner(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -944,7 +1040,7 @@ func dbLookaheadOwner(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBOwnerTable) Insert(row Owner) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartOwner(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftOwner(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOwner(&row, auto)
 	}
@@ -962,7 +1058,8 @@ func (t DBOwnerTable) InsertMany(rows []Owner) ([]string, error) {
 //
 //go:noinline
 func (t DBOwnerTable) Upsert(row Owner) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartOwner(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Name))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftOwner(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOwner(&row, auto)
 	}
@@ -973,7 +1070,8 @@ func (t DBOwnerTable) Upsert(row Owner) (key string, err error) {
 //
 //go:noinline
 func (t DBOwnerTable) Update(row Owner) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartOwner(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Name))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftOwner(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1281,10 +1379,16 @@ func dbDecodeOwner(encoded string, row *Owner) {
 }
 
 //go:noinline
-func dbStartOwner(table *impl.Table, row *Owner) *impl.Workspace {
+func dbDraftOwner(table *impl.Table, row *Owner) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(1 + impl.StrSize(row.Name) + impl.StrSize(row.Email)); ok {
+		pos = pos.SetStr(0, row.Name)
+		pos = pos.SetStr(0, row.Email)
+		pos.SetBool(0, row.Admin)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeOwner(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfOwner(row *Owner, auto uint64) string {

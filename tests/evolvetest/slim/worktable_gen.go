@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -294,7 +294,7 @@ func dbLookaheadItem(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t DBItemTable) Insert(row Item) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartItem(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftItem(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfItem(&row, auto)
 	}
@@ -312,7 +312,8 @@ func (t DBItemTable) InsertMany(rows []Item) ([]uint32, error) {
 //
 //go:noinline
 func (t DBItemTable) Upsert(row Item) (key uint32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartItem(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftItem(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfItem(&row, auto)
 	}
@@ -323,7 +324,8 @@ func (t DBItemTable) Upsert(row Item) (key uint32, err error) {
 //
 //go:noinline
 func (t DBItemTable) Update(row Item) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartItem(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftItem(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -640,10 +642,10 @@ func dbDecodeItem(encoded string, row *Item) {
 }
 
 //go:noinline
-func dbStartItem(table *impl.Table, row *Item) *impl.Workspace {
+func dbDraftItem(table *impl.Table, row *Item) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeItem(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfItem(row *Item, auto uint64) uint32 {

@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -231,11 +231,33 @@ var (
 //
 //go:noinline
 func (t DBOwnerView) Get(key string) (row Owner, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key) {
+			hash = impl.HashShort(hash, key)
+		} else {
+			hash = impl.HashText(hash, key)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Name, pos = pos.Str(0)
+			row.Email = pos.LastStr(0)
+			if ok = (impl.IsShort(key) && impl.SameShort(row.Name, key) || row.Name == key); ok {
+				return row, ok
+			}
+			row = Owner{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Name, pos = pos.Str(0)
-		row.Email = pos.LastStr(0)
+		dbDecodeOwner(encoded, &row)
 	}
 	return row, ok
 }
@@ -244,11 +266,33 @@ func (t DBOwnerView) Get(key string) (row Owner, ok bool) {
 //
 //go:noinline
 func (t DBOwnerView) GetByEmail(email string) (row Owner, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(email) {
+			hash = impl.HashShort(hash, email)
+		} else {
+			hash = impl.HashText(hash, email)
+		}
+		place := probe.Place(1, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(1, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Name, pos = pos.Str(0)
+			row.Email = pos.LastStr(0)
+			if ok = (impl.IsShort(email) && impl.SameShort(row.Email, email) || row.Email == email); ok {
+				return row, ok
+			}
+			row = Owner{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, email)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Name, pos = pos.Str(0)
-		row.Email = pos.LastStr(0)
+		dbDecodeOwner(encoded, &row)
 	}
 	return row, ok
 }
@@ -308,7 +352,7 @@ func dbLookaheadOwner(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -317,7 +361,7 @@ func dbLookaheadOwner(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBOwnerTable) Insert(row Owner) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartOwner(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftOwner(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOwner(&row, auto)
 	}
@@ -335,7 +379,8 @@ func (t DBOwnerTable) InsertMany(rows []Owner) ([]string, error) {
 //
 //go:noinline
 func (t DBOwnerTable) Upsert(row Owner) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartOwner(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Name))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftOwner(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOwner(&row, auto)
 	}
@@ -346,7 +391,8 @@ func (t DBOwnerTable) Upsert(row Owner) (key string, err error) {
 //
 //go:noinline
 func (t DBOwnerTable) Update(row Owner) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartOwner(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Name))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftOwner(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -651,10 +697,15 @@ func dbDecodeOwner(encoded string, row *Owner) {
 }
 
 //go:noinline
-func dbStartOwner(table *impl.Table, row *Owner) *impl.Workspace {
+func dbDraftOwner(table *impl.Table, row *Owner) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(0 + impl.StrSize(row.Name) + impl.StrSize(row.Email)); ok {
+		pos = pos.SetStr(0, row.Name)
+		pos.SetLastStr(0, row.Email)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeOwner(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfOwner(row *Owner, auto uint64) string {

@@ -19,7 +19,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -348,7 +348,7 @@ func dbLookaheadInstance(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBInstanceTable) Insert(row Instance) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartInstance(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftInstance(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfInstance(&row, auto)
 	}
@@ -366,7 +366,7 @@ func (t DBInstanceTable) InsertMany(rows []Instance) ([]string, error) {
 //
 //go:noinline
 func (t DBInstanceTable) Upsert(row Instance) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartInstance(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftInstance(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfInstance(&row, auto)
 	}
@@ -377,7 +377,7 @@ func (t DBInstanceTable) Upsert(row Instance) (key string, err error) {
 //
 //go:noinline
 func (t DBInstanceTable) Update(row Instance) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartInstance(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftInstance(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1004,10 +1004,10 @@ func dbDecodeInstance(encoded string, row *Instance) {
 }
 
 //go:noinline
-func dbStartInstance(table *impl.Table, row *Instance) *impl.Workspace {
+func dbDraftInstance(table *impl.Table, row *Instance) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeInstance(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfInstance(row *Instance, auto uint64) (key string) {
@@ -1144,7 +1144,7 @@ func dbLookaheadIssue(table *impl.Table, keys []int64) {
 //
 //go:noinline
 func (t DBIssueTable) Insert(row Issue) (key int64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartIssue(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftIssue(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfIssue(&row, auto)
 	}
@@ -1162,7 +1162,7 @@ func (t DBIssueTable) InsertMany(rows []Issue) ([]int64, error) {
 //
 //go:noinline
 func (t DBIssueTable) Upsert(row Issue) (key int64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartIssue(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftIssue(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfIssue(&row, auto)
 	}
@@ -1173,7 +1173,7 @@ func (t DBIssueTable) Upsert(row Issue) (key int64, err error) {
 //
 //go:noinline
 func (t DBIssueTable) Update(row Issue) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartIssue(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftIssue(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1615,10 +1615,10 @@ func dbDecodeIssue(encoded string, row *Issue) {
 }
 
 //go:noinline
-func dbStartIssue(table *impl.Table, row *Issue) *impl.Workspace {
+func dbDraftIssue(table *impl.Table, row *Issue) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeIssue(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfIssue(row *Issue, auto uint64) (key int64) {
@@ -1773,7 +1773,7 @@ func dbLookaheadBooking(table *impl.Table, keys []BookingKey) {
 //
 //go:noinline
 func (t DBBookingTable) Insert(row Booking) (key BookingKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartBooking(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftBooking(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfBooking(&row, auto)
 	}
@@ -1791,7 +1791,7 @@ func (t DBBookingTable) InsertMany(rows []Booking) ([]BookingKey, error) {
 //
 //go:noinline
 func (t DBBookingTable) Upsert(row Booking) (key BookingKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartBooking(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftBooking(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfBooking(&row, auto)
 	}
@@ -1802,7 +1802,7 @@ func (t DBBookingTable) Upsert(row Booking) (key BookingKey, err error) {
 //
 //go:noinline
 func (t DBBookingTable) Update(row Booking) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartBooking(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftBooking(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2334,10 +2334,10 @@ func dbDecodeBooking(encoded string, row *Booking) {
 }
 
 //go:noinline
-func dbStartBooking(table *impl.Table, row *Booking) *impl.Workspace {
+func dbDraftBooking(table *impl.Table, row *Booking) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeBooking(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfBooking(row *Booking, auto uint64) (key BookingKey) {
@@ -2440,7 +2440,7 @@ func dbLookaheadObject(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -2449,7 +2449,7 @@ func dbLookaheadObject(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBObjectTable) Insert(row Object) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartObject(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftObject(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfObject(&row, auto)
 	}
@@ -2467,7 +2467,8 @@ func (t DBObjectTable) InsertMany(rows []Object) ([]string, error) {
 //
 //go:noinline
 func (t DBObjectTable) Upsert(row Object) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartObject(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Key))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftObject(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfObject(&row, auto)
 	}
@@ -2478,7 +2479,8 @@ func (t DBObjectTable) Upsert(row Object) (key string, err error) {
 //
 //go:noinline
 func (t DBObjectTable) Update(row Object) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartObject(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Key))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftObject(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2792,10 +2794,10 @@ func dbDecodeObject(encoded string, row *Object) {
 }
 
 //go:noinline
-func dbStartObject(table *impl.Table, row *Object) *impl.Workspace {
+func dbDraftObject(table *impl.Table, row *Object) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeObject(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfObject(row *Object, auto uint64) string {
@@ -2896,7 +2898,7 @@ func dbLookaheadSetting(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -2905,7 +2907,7 @@ func dbLookaheadSetting(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBSettingTable) Insert(row Setting) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartSetting(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftSetting(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSetting(&row, auto)
 	}
@@ -2923,7 +2925,8 @@ func (t DBSettingTable) InsertMany(rows []Setting) ([]string, error) {
 //
 //go:noinline
 func (t DBSettingTable) Upsert(row Setting) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartSetting(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Name))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftSetting(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfSetting(&row, auto)
 	}
@@ -2934,7 +2937,8 @@ func (t DBSettingTable) Upsert(row Setting) (key string, err error) {
 //
 //go:noinline
 func (t DBSettingTable) Update(row Setting) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartSetting(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Name))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftSetting(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -3261,10 +3265,10 @@ func dbDecodeSetting(encoded string, row *Setting) {
 }
 
 //go:noinline
-func dbStartSetting(table *impl.Table, row *Setting) *impl.Workspace {
+func dbDraftSetting(table *impl.Table, row *Setting) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeSetting(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfSetting(row *Setting, auto uint64) string {
@@ -3390,7 +3394,7 @@ func dbLookaheadService(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBServiceTable) Insert(row Service) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartService(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftService(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfService(&row, auto)
 	}
@@ -3408,7 +3412,7 @@ func (t DBServiceTable) InsertMany(rows []Service) ([]string, error) {
 //
 //go:noinline
 func (t DBServiceTable) Upsert(row Service) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartService(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftService(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfService(&row, auto)
 	}
@@ -3419,7 +3423,7 @@ func (t DBServiceTable) Upsert(row Service) (key string, err error) {
 //
 //go:noinline
 func (t DBServiceTable) Update(row Service) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartService(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftService(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -3782,10 +3786,10 @@ func dbDecodeService(encoded string, row *Service) {
 }
 
 //go:noinline
-func dbStartService(table *impl.Table, row *Service) *impl.Workspace {
+func dbDraftService(table *impl.Table, row *Service) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeService(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfService(row *Service, auto uint64) (key string) {

@@ -82,10 +82,11 @@ func asRow(t *table, v jen.Code) *jen.Statement { return on(v).Assert(pointerTo(
 func (g *generator) writeHelpers(t *table) {
 	table, row, w, auto := g.local("table"), g.local("row"), g.local("w"), g.local("auto")
 	rowParam := on(row).Add(pointerTo(rowType(t)))
-	g.declare(noInlining, jen.Func().Id(t.startRow).Params(on(table).Add(pointerTo(g.impl("Table"))), rowParam).Add(pointerTo(g.impl("Workspace"))).Block(
-		on(w).Op(":=").Add(table).Dot("StartRow").Call(),
-		jen.Id(t.encode).Call(on(w).Dot("Encoder").Call(), jen.Op("*").Add(row)),
-		jen.Return(w)))
+	g.declare(noInlining, jen.Func().Id(t.draft).Params(on(table).Add(pointerTo(g.impl("Table"))), rowParam).Params(g.impl("Draft"), g.predeclared("error")).Block(
+		append(g.draftByOffset(t),
+			on(w).Op(":=").Add(table).Dot("StartRow").Call(),
+			jen.Id(t.encode).Call(on(w).Dot("Encoder").Call(), jen.Op("*").Add(row)),
+			jen.Return(on(table).Dot("FinishRow").Call(w)))...))
 
 	primary := t.Indexes[0].Keys
 	keyOf := jen.Func().Id(t.keyOf).Params(rowParam, on(auto).Add(g.predeclared("uint64")))

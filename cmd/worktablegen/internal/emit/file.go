@@ -67,7 +67,7 @@ func File(pkg *source.Package, tables []*model.Table, db string, mistakes diag.L
 	types := model.Reachable(rows...)
 	nested := g.nameCodecs(types)
 	g.declare("A compile error here means that this file is from another version of WorkTable. Run go generate.",
-		jen.Const().Id("_").Op("=").Add(g.impl("GeneratedFor3ElseRunGoGenerate")))
+		jen.Const().Id("_").Op("=").Add(g.impl("GeneratedFor4ElseRunGoGenerate")))
 	g.database()
 	for _, t := range g.tables {
 		g.handles(t)

@@ -34,24 +34,40 @@ func (g *generator) plainValue(key model.Key, value jen.Code) (word string, conv
 	return "", nil
 }
 
-// compoundHash returns the hash of a key of several plain fields, or nil for any other key.
-func (g *generator) compoundHash(t *table, number int, values []jen.Code) jen.Code {
+// hasPlainKey reports whether every row has an index's key in its own fields, and Go's == on those agrees with the index.
+func (g *generator) hasPlainKey(t *table, number int) bool {
 	keys := t.Indexes[number].Keys
-	if len(keys) < 2 || slices.ContainsFunc(keys, func(key model.Key) bool { return !key.IsOwnField() }) {
-		return nil
+	plan, err := keyplan.Compile(t.Schema)
+	if err != nil || slices.ContainsFunc(keys, func(key model.Key) bool {
+		word, _ := g.plainValue(key, nil)
+		return word == "" || !key.IsOwnField()
+	}) {
+		return false
 	}
-	if plan, err := keyplan.Compile(t.Schema); err != nil || plan.Indexes[number].PlainParts() == nil {
+	x := plan.Indexes[number]
+	return x.PlainParts() != nil || !x.OmitZero && (x.PlainInteger || x.PlainString || x.PlainArray)
+}
+
+// plainHash returns the hash of a plain key, or nil for any other.
+func (g *generator) plainHash(t *table, number int, values []jen.Code) jen.Code {
+	if !g.hasPlainKey(t, number) {
 		return nil
 	}
 	var hash jen.Code = jen.Lit(0)
-	for i, key := range keys {
-		word, value := g.plainValue(key, values[i])
-		if word == "" {
-			return nil
-		}
+	for i := range values {
+		word, value := g.hashedValue(t.Indexes[number], i, values[i])
 		hash = g.impl("Hash"+word).Call(hash, value)
 	}
 	return hash
+}
+
+// hashedValue is plainValue for field i of a key that is hashed. A key of one integer is hashed from the left of a word.
+func (g *generator) hashedValue(x *model.Index, i int, value jen.Code) (word string, converted jen.Code) {
+	word, converted = g.plainValue(x.Keys[i], value)
+	if size := x.Keys[i].Lookup.Size; word == "Integer" && len(x.Keys) == 1 && size < 8 {
+		converted = on(converted).Op("<<").Lit(64 - 8*size)
+	}
+	return word, converted
 }
 
 func (g *generator) keyArgs(x *model.Index, values []jen.Code) (args []jen.Code) {
@@ -72,9 +88,13 @@ func (g *generator) getter(t *table, number int, as result, name, doc string, pa
 	}
 	var body []jen.Code
 	decode := list(jen.Id(as.decode).Call(encoded, addressOf(row)))
-	if hash := g.compoundHash(t, number, values); hash != nil && as.whole {
+	switch hash := g.plainHash(t, number, values); {
+	case !as.whole:
+	case hash != nil && isSmallAndFlat(t):
+		body = append(body, g.probe(t, number, values))
+	case hash != nil && len(x.Keys) > 1:
 		body = append(body, g.tryCandidate(t, number, hash, values))
-	} else if as.whole {
+	default:
 		decode = g.decodeInPlace(t)
 	}
 	return method{name, doc, params, list(on(row).Add(as.typ), on(ok).Add(g.predeclared("bool"))), append(body,
@@ -87,10 +107,14 @@ func (g *generator) getter(t *table, number int, as result, name, doc string, pa
 // mostFieldsInPlace bounds the rows whose getters and loops spell out the decoder. Reads of longer ones would not overlap anyway.
 const mostFieldsInPlace = 12
 
+func isSmallAndFlat(t *table) bool {
+	return readsByOffset(t.Row) && len(t.Row.Fields) <= mostFieldsInPlace
+}
+
 // decodeInPlace returns statements that fill the variable row. For a small flat one they make no call, which
 // keeps a read short enough for the processor to overlap it with the next.
 func (g *generator) decodeInPlace(t *table) []jen.Code {
-	if readsByOffset(t.Row) && len(t.Row.Fields) <= mostFieldsInPlace {
+	if isSmallAndFlat(t) {
 		return g.readByOffset(t.Row)
 	}
 	return list(jen.Id(t.decode).Call(g.local("encoded"), addressOf(g.local("row"))))
@@ -109,10 +133,11 @@ func (g *generator) tryCandidate(t *table, number int, hash jen.Code, values []j
 	}
 	return jen.If(jen.List(encoded, absent).Op(":=").Add(g.call("Candidate", jen.Lit(number), hash)), absent).Block(
 		jen.Return(row, ok),
-	).Else().If(on(encoded).Op("!=").Lit("")).Block(append(g.decodeInPlace(t),
+	).Else().If(on(encoded).Op("!=").Lit("")).Block(
+		jen.Id(t.decode).Call(encoded, addressOf(row)),
 		jen.If(on(ok).Op("=").Add(same), ok).Block(jen.Return(row, ok)),
 		on(row).Op("=").Add(rowType(t)).Values(),
-	)...)
+	)
 }
 
 // getMany is not in the table's Reader, so that a fake of that keeps compiling.
@@ -139,7 +164,7 @@ func (g *generator) lookahead(t *table) {
 	var add jen.Code
 	if word, value := g.plainValue(primary.Keys[0], values[0]); len(values) == 1 && word == "Integer" {
 		add = on(ahead).Dot("AddInteger").Call(value)
-	} else if hash := g.compoundHash(t, 0, values); hash != nil {
+	} else if hash := g.plainHash(t, 0, values); hash != nil {
 		add = on(ahead).Dot("AddHash").Call(hash)
 	} else {
 		add = on(ahead).Dot("Add").Call(g.primaryArgs(t, key)...)

@@ -70,9 +70,21 @@ func (g *generator) call(name string, args ...jen.Code) *jen.Statement {
 	return g.boundTable().Dot(name).Call(args...)
 }
 
-// startRow encodes the variable row for a write.
-func (g *generator) startRow(t *table) *jen.Statement {
-	return jen.Id(t.startRow).Call(g.boundTable(), addressOf(g.local("row")))
+// draft encodes the variable row for a write.
+func (g *generator) draft(t *table) *jen.Statement {
+	return jen.Id(t.draft).Call(g.boundTable(), addressOf(g.local("row")))
+}
+
+// expecting puts a hint before the statements of a write that may replace a row, if its primary key is plain.
+func (g *generator) expecting(t *table, write ...jen.Code) []jen.Code {
+	var values []jen.Code
+	for _, key := range t.Indexes[0].Keys {
+		values = append(values, g.selector(t, g.local("row"), key))
+	}
+	if hash := g.plainHash(t, 0, values); hash != nil {
+		return append(list(g.call("Expect", hash)), write...)
+	}
+	return write
 }
 
 // onRowPointer turns the variable fn, a function of a pointer to a row, into one that the runtime can call.
@@ -86,10 +98,12 @@ func (g *generator) writeMethods(t *table) []method {
 	rowParam, keyParam, failure := on(row).Add(rowType(t)), on(key).Add(g.keyType(t)), g.predeclared("error")
 	put := func(name, doc string) method {
 		return method{name, doc, list(rowParam), list(keyParam, on(err).Add(failure)), list(
-			jen.List(auto, err).Op(":=").Add(g.call(name, g.startRow(t))),
+			jen.List(auto, err).Op(":=").Add(g.call(name, g.draft(t))),
 			jen.If(on(err).Op("==").Add(g.predeclared("nil"))).Block(on(key).Op("=").Id(t.keyOf).Call(addressOf(row), auto)),
 			jen.Return(key, err))}
 	}
+	upsert := put("Upsert", "adds a row, or replaces the one with its primary key, and returns the key.")
+	upsert.body = g.expecting(t, upsert.body...)
 	insertDoc := "adds a row and returns its key. A key that is taken gives ErrDuplicate."
 	if t.Schema.Auto {
 		insertDoc += fmt.Sprintf("\nA zero %s gets the next number.", t.Indexes[0].Keys[0].Name())
@@ -100,9 +114,9 @@ func (g *generator) writeMethods(t *table) []method {
 		{"InsertMany", "adds all of the rows or none, as one commit, and returns their keys.",
 			list(on(rows).Index().Add(rowType(t))), list(jen.Index().Add(g.keyType(t)), failure),
 			returning(g.impl("InsertMany").Call(g.boundTable(), rows, jen.Id(t.keyOf)))},
-		put("Upsert", "adds a row, or replaces the one with its primary key, and returns the key."),
+		upsert,
 		{"Update", "replaces the row that has the same primary key, or gives ErrNotFound.",
-			list(rowParam), list(failure), returning(g.call("Update", g.startRow(t)))},
+			list(rowParam), list(failure), g.expecting(t, jen.Return(g.call("Update", g.draft(t))))},
 		{"Modify", "changes a row atomically, but not its primary key. The callback runs with no lock held,\nand again if the row changed meanwhile.",
 			list(keyParam, on(change).Func().Params(pointerTo(rowType(t))).Error()), list(failure),
 			returning(g.call("Modify", append(list(g.onRowPointer(t, change)), g.primaryArgs(t, key)...)...))},

@@ -30,7 +30,7 @@ type table struct {
 	number                            int
 	handle, view, reader, writer, key string // public; key is empty unless the primary key is compound
 	def, encode, decode               string // private
-	startRow, keyOf, lookahead        string
+	draft, keyOf, lookahead           string
 	query                             string    // the type that implements wt.Query
 	steps                             [][]*step // by index and field
 	projections                       []projection
@@ -74,7 +74,7 @@ func (g *generator) assignNames(db string, tables []*model.Table) {
 	for _, t := range g.tables {
 		name := model.Title(t.Member)
 		t.def, t.encode, t.decode = g.private(name+"Def"), g.private("Encode"+name), g.private("Decode"+name)
-		t.startRow, t.keyOf, t.lookahead = g.private("Start"+name), g.private("KeyOf"+name), g.private("Lookahead"+name)
+		t.draft, t.keyOf, t.lookahead = g.private("Draft"+name), g.private("KeyOf"+name), g.private("Lookahead"+name)
 		g.nameProjections(t)
 	}
 }

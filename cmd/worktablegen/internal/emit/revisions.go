@@ -32,7 +32,7 @@ func (g *generator) revisionWrites(t *table) []method {
 		name:   g.yieldingName("UpdateIf", t.view, t.handle),
 		doc:    "replaces a row and returns its new revision. Unless the stored row still has the revision\nthat is in this one, it gives ErrConflict.",
 		params: []jen.Code{on(row).Add(rowType(t))}, results: []jen.Code{g.predeclared("uint64"), g.predeclared("error")},
-		body: returning(g.call("UpdateIf", g.startRow(t))),
+		body: g.expecting(t, jen.Return(g.call("UpdateIf", g.draft(t)))),
 	}, {
 		name: g.yieldingName("DeleteIf", t.view, t.handle), doc: "removes a row. Unless it still has this revision, it gives ErrConflict.",
 		params:  []jen.Code{on(key).Add(g.keyType(t)), on(revision).Add(g.predeclared("uint64"))},

@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -254,12 +254,33 @@ var (
 //
 //go:noinline
 func (t DBJobView) Get(key uint64) (row Job, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Step = pos.Uint64(8)
+			row.Spare = pos.Uint64(16)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Job{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Step = pos.Uint64(8)
-		row.Spare = pos.Uint64(16)
+		dbDecodeJob(encoded, &row)
 	}
 	return row, ok
 }
@@ -321,7 +342,7 @@ func dbLookaheadJob(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBJobTable) Insert(row Job) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartJob(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftJob(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfJob(&row, auto)
 	}
@@ -339,7 +360,8 @@ func (t DBJobTable) InsertMany(rows []Job) ([]uint64, error) {
 //
 //go:noinline
 func (t DBJobTable) Upsert(row Job) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartJob(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftJob(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfJob(&row, auto)
 	}
@@ -350,7 +372,8 @@ func (t DBJobTable) Upsert(row Job) (key uint64, err error) {
 //
 //go:noinline
 func (t DBJobTable) Update(row Job) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartJob(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftJob(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -642,10 +665,16 @@ func dbDecodeJob(encoded string, row *Job) {
 }
 
 //go:noinline
-func dbStartJob(table *impl.Table, row *Job) *impl.Workspace {
+func dbDraftJob(table *impl.Table, row *Job) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(24); ok {
+		pos.SetUint64(0, row.ID)
+		pos.SetUint64(8, row.Step)
+		pos.SetUint64(16, row.Spare)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeJob(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfJob(row *Job, auto uint64) uint64 {
@@ -694,12 +723,33 @@ var (
 //
 //go:noinline
 func (t DBDocView) Get(key uint64) (row Doc, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Step = pos.Uint64(8)
+			row.Rev = pos.Uint64(16)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Doc{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Step = pos.Uint64(8)
-		row.Rev = pos.Uint64(16)
+		dbDecodeDoc(encoded, &row)
 	}
 	return row, ok
 }
@@ -768,7 +818,7 @@ func dbLookaheadDoc(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBDocTable) Insert(row Doc) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftDoc(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfDoc(&row, auto)
 	}
@@ -786,7 +836,8 @@ func (t DBDocTable) InsertMany(rows []Doc) ([]uint64, error) {
 //
 //go:noinline
 func (t DBDocTable) Upsert(row Doc) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftDoc(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfDoc(&row, auto)
 	}
@@ -797,7 +848,8 @@ func (t DBDocTable) Upsert(row Doc) (key uint64, err error) {
 //
 //go:noinline
 func (t DBDocTable) Update(row Doc) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftDoc(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -822,7 +874,8 @@ func (t DBDocTable) Delete(key uint64) error {
 //
 //go:noinline
 func (t DBDocTable) UpdateIf(row Doc) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartDoc(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftDoc(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -1104,10 +1157,16 @@ func dbDecodeDoc(encoded string, row *Doc) {
 }
 
 //go:noinline
-func dbStartDoc(table *impl.Table, row *Doc) *impl.Workspace {
+func dbDraftDoc(table *impl.Table, row *Doc) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(24); ok {
+		pos.SetUint64(0, row.ID)
+		pos.SetUint64(8, row.Step)
+		pos.SetUint64(16, row.Rev)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeDoc(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfDoc(row *Doc, auto uint64) uint64 {
@@ -1157,12 +1216,33 @@ var (
 //
 //go:noinline
 func (t DBEventView) Get(key uint64) (row Event, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Step = pos.Uint64(8)
+			row.Rev = pos.Uint64(16)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Event{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Step = pos.Uint64(8)
-		row.Rev = pos.Uint64(16)
+		dbDecodeEvent(encoded, &row)
 	}
 	return row, ok
 }
@@ -1239,7 +1319,7 @@ func dbLookaheadEvent(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBEventTable) Insert(row Event) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartEvent(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftEvent(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEvent(&row, auto)
 	}
@@ -1257,7 +1337,8 @@ func (t DBEventTable) InsertMany(rows []Event) ([]uint64, error) {
 //
 //go:noinline
 func (t DBEventTable) Upsert(row Event) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartEvent(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftEvent(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEvent(&row, auto)
 	}
@@ -1268,7 +1349,8 @@ func (t DBEventTable) Upsert(row Event) (key uint64, err error) {
 //
 //go:noinline
 func (t DBEventTable) Update(row Event) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartEvent(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftEvent(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1293,7 +1375,8 @@ func (t DBEventTable) Delete(key uint64) error {
 //
 //go:noinline
 func (t DBEventTable) UpdateIf(row Event) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartEvent(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftEvent(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -1587,10 +1670,16 @@ func dbDecodeEvent(encoded string, row *Event) {
 }
 
 //go:noinline
-func dbStartEvent(table *impl.Table, row *Event) *impl.Workspace {
+func dbDraftEvent(table *impl.Table, row *Event) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(24); ok {
+		pos.SetUint64(0, row.ID)
+		pos.SetUint64(8, row.Step)
+		pos.SetUint64(16, row.Rev)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeEvent(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfEvent(row *Event, auto uint64) uint64 {

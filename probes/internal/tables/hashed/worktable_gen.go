@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -232,15 +232,36 @@ var (
 //
 //go:noinline
 func (t DBItemView) Get(key uint64) (row Item, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Ref, pos = pos.Str(8)
+			row.Group = pos.Uint64(0)
+			row.Price = pos.Uint64(8)
+			row.Stock = pos.Uint64(16)
+			row.Note = pos.LastStr(24)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Item{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Ref, pos = pos.Str(8)
-		row.Group = pos.Uint64(0)
-		row.Price = pos.Uint64(8)
-		row.Stock = pos.Uint64(16)
-		row.Note = pos.LastStr(24)
+		dbDecodeItem(encoded, &row)
 	}
 	return row, ok
 }
@@ -249,15 +270,37 @@ func (t DBItemView) Get(key uint64) (row Item, ok bool) {
 //
 //go:noinline
 func (t DBItemView) GetByRef(ref string) (row Item, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(ref) {
+			hash = impl.HashShort(hash, ref)
+		} else {
+			hash = impl.HashText(hash, ref)
+		}
+		place := probe.Place(1, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(1, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Ref, pos = pos.Str(8)
+			row.Group = pos.Uint64(0)
+			row.Price = pos.Uint64(8)
+			row.Stock = pos.Uint64(16)
+			row.Note = pos.LastStr(24)
+			if ok = (impl.IsShort(ref) && impl.SameShort(row.Ref, ref) || row.Ref == ref); ok {
+				return row, ok
+			}
+			row = Item{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(1, ref)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Ref, pos = pos.Str(8)
-		row.Group = pos.Uint64(0)
-		row.Price = pos.Uint64(8)
-		row.Stock = pos.Uint64(16)
-		row.Note = pos.LastStr(24)
+		dbDecodeItem(encoded, &row)
 	}
 	return row, ok
 }
@@ -333,7 +376,7 @@ func dbLookaheadItem(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBItemTable) Insert(row Item) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartItem(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftItem(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfItem(&row, auto)
 	}
@@ -351,7 +394,8 @@ func (t DBItemTable) InsertMany(rows []Item) ([]uint64, error) {
 //
 //go:noinline
 func (t DBItemTable) Upsert(row Item) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartItem(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftItem(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfItem(&row, auto)
 	}
@@ -362,7 +406,8 @@ func (t DBItemTable) Upsert(row Item) (key uint64, err error) {
 //
 //go:noinline
 func (t DBItemTable) Update(row Item) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartItem(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftItem(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -694,10 +739,19 @@ func dbDecodeItem(encoded string, row *Item) {
 }
 
 //go:noinline
-func dbStartItem(table *impl.Table, row *Item) *impl.Workspace {
+func dbDraftItem(table *impl.Table, row *Item) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(32 + impl.StrSize(row.Ref) + impl.StrSize(row.Note)); ok {
+		pos.SetUint64(0, row.ID)
+		pos = pos.SetStr(8, row.Ref)
+		pos.SetUint64(0, row.Group)
+		pos.SetUint64(8, row.Price)
+		pos.SetUint64(16, row.Stock)
+		pos.SetLastStr(24, row.Note)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeItem(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfItem(row *Item, auto uint64) uint64 {

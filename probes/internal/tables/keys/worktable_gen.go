@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -247,13 +247,34 @@ var (
 //
 //go:noinline
 func (t DBNumberedView) Get(key uint64) (row Numbered, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Price = pos.Uint64(8)
+			row.Stock = pos.Uint64(16)
+			row.Note = pos.LastStr(24)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Numbered{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Price = pos.Uint64(8)
-		row.Stock = pos.Uint64(16)
-		row.Note = pos.LastStr(24)
+		dbDecodeNumbered(encoded, &row)
 	}
 	return row, ok
 }
@@ -315,7 +336,7 @@ func dbLookaheadNumbered(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBNumberedTable) Insert(row Numbered) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartNumbered(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftNumbered(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNumbered(&row, auto)
 	}
@@ -333,7 +354,8 @@ func (t DBNumberedTable) InsertMany(rows []Numbered) ([]uint64, error) {
 //
 //go:noinline
 func (t DBNumberedTable) Upsert(row Numbered) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartNumbered(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftNumbered(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNumbered(&row, auto)
 	}
@@ -344,7 +366,8 @@ func (t DBNumberedTable) Upsert(row Numbered) (key uint64, err error) {
 //
 //go:noinline
 func (t DBNumberedTable) Update(row Numbered) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartNumbered(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftNumbered(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -642,10 +665,17 @@ func dbDecodeNumbered(encoded string, row *Numbered) {
 }
 
 //go:noinline
-func dbStartNumbered(table *impl.Table, row *Numbered) *impl.Workspace {
+func dbDraftNumbered(table *impl.Table, row *Numbered) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(24 + impl.StrSize(row.Note)); ok {
+		pos.SetUint64(0, row.ID)
+		pos.SetUint64(8, row.Price)
+		pos.SetUint64(16, row.Stock)
+		pos.SetLastStr(24, row.Note)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeNumbered(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfNumbered(row *Numbered, auto uint64) uint64 {
@@ -691,13 +721,31 @@ var (
 //
 //go:noinline
 func (t DBUniversalView) Get(key [16]byte) (row Universal, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		hash = impl.HashShort(hash, impl.TextOf(key[:]))
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			pos.Raw(0, row.ID[:])
+			row.Price = pos.Uint64(16)
+			row.Stock = pos.Uint64(24)
+			row.Note = pos.LastStr(32)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Universal{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetBytes(0, key[:])
 	if ok {
-		pos := impl.StartOf(encoded)
-		pos.Raw(0, row.ID[:])
-		row.Price = pos.Uint64(16)
-		row.Stock = pos.Uint64(24)
-		row.Note = pos.LastStr(32)
+		dbDecodeUniversal(encoded, &row)
 	}
 	return row, ok
 }
@@ -750,7 +798,7 @@ func dbLookaheadUniversal(table *impl.Table, keys [][16]byte) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.Bytes(key[:]))
+		ahead.AddHash(impl.HashBytes(0, key[:]))
 	}
 	ahead.Fetch()
 }
@@ -759,7 +807,7 @@ func dbLookaheadUniversal(table *impl.Table, keys [][16]byte) {
 //
 //go:noinline
 func (t DBUniversalTable) Insert(row Universal) (key [16]byte, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartUniversal(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftUniversal(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfUniversal(&row, auto)
 	}
@@ -777,7 +825,8 @@ func (t DBUniversalTable) InsertMany(rows []Universal) ([][16]byte, error) {
 //
 //go:noinline
 func (t DBUniversalTable) Upsert(row Universal) (key [16]byte, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartUniversal(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashBytes(0, row.ID[:]))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftUniversal(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfUniversal(&row, auto)
 	}
@@ -788,7 +837,8 @@ func (t DBUniversalTable) Upsert(row Universal) (key [16]byte, err error) {
 //
 //go:noinline
 func (t DBUniversalTable) Update(row Universal) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartUniversal(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashBytes(0, row.ID[:]))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftUniversal(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1088,10 +1138,17 @@ func dbDecodeUniversal(encoded string, row *Universal) {
 }
 
 //go:noinline
-func dbStartUniversal(table *impl.Table, row *Universal) *impl.Workspace {
+func dbDraftUniversal(table *impl.Table, row *Universal) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(32 + impl.StrSize(row.Note)); ok {
+		pos.SetRaw(0, row.ID[:])
+		pos.SetUint64(16, row.Price)
+		pos.SetUint64(24, row.Stock)
+		pos.SetLastStr(32, row.Note)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeUniversal(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfUniversal(row *Universal, auto uint64) [16]byte {
@@ -1143,19 +1200,29 @@ var (
 //
 //go:noinline
 func (t DBPairedView) Get(key PairedKey) (row Paired, ok bool) {
-	if encoded, absent := impl.TableOf(t.dbTableRef).Candidate(0, impl.HashInteger(impl.HashInteger(0, uint64(key.Shop)), key.Number)); absent {
-		return row, ok
-	} else if encoded != "" {
-		pos := impl.StartOf(encoded)
-		row.Shop = pos.Uint32(0)
-		row.Number = pos.Uint64(4)
-		row.Price = pos.Uint64(12)
-		row.Stock = pos.Uint64(20)
-		row.Note = pos.LastStr(28)
-		if ok = row.Shop == key.Shop && row.Number == key.Number; ok {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		hash = impl.HashInteger(hash, uint64(key.Shop))
+		hash = impl.HashInteger(hash, key.Number)
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
 			return row, ok
 		}
-		row = Paired{}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Shop = pos.Uint32(0)
+			row.Number = pos.Uint64(4)
+			row.Price = pos.Uint64(12)
+			row.Stock = pos.Uint64(20)
+			row.Note = pos.LastStr(28)
+			if ok = row.Shop == key.Shop && row.Number == key.Number; ok {
+				return row, ok
+			}
+			row = Paired{}
+		}
 	}
 	encoded, ok := impl.TableOf(t.dbTableRef).Get(0, impl.Uint(key.Shop), impl.Uint(key.Number))
 	if ok {
@@ -1221,7 +1288,7 @@ func dbLookaheadPaired(table *impl.Table, keys []PairedKey) {
 //
 //go:noinline
 func (t DBPairedTable) Insert(row Paired) (key PairedKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPaired(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftPaired(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPaired(&row, auto)
 	}
@@ -1239,7 +1306,8 @@ func (t DBPairedTable) InsertMany(rows []Paired) ([]PairedKey, error) {
 //
 //go:noinline
 func (t DBPairedTable) Upsert(row Paired) (key PairedKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPaired(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashInteger(0, uint64(row.Shop)), row.Number))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftPaired(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPaired(&row, auto)
 	}
@@ -1250,7 +1318,8 @@ func (t DBPairedTable) Upsert(row Paired) (key PairedKey, err error) {
 //
 //go:noinline
 func (t DBPairedTable) Update(row Paired) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartPaired(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashInteger(0, uint64(row.Shop)), row.Number))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftPaired(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1617,10 +1686,18 @@ func dbDecodePaired(encoded string, row *Paired) {
 }
 
 //go:noinline
-func dbStartPaired(table *impl.Table, row *Paired) *impl.Workspace {
+func dbDraftPaired(table *impl.Table, row *Paired) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(28 + impl.StrSize(row.Note)); ok {
+		pos.SetUint32(0, row.Shop)
+		pos.SetUint64(4, row.Number)
+		pos.SetUint64(12, row.Price)
+		pos.SetUint64(20, row.Stock)
+		pos.SetLastStr(28, row.Note)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodePaired(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfPaired(row *Paired, auto uint64) PairedKey {
@@ -1672,19 +1749,33 @@ var (
 //
 //go:noinline
 func (t DBNamedView) Get(key NamedKey) (row Named, ok bool) {
-	if encoded, absent := impl.TableOf(t.dbTableRef).Candidate(0, impl.HashText(impl.HashInteger(0, uint64(key.Shop)), key.Name)); absent {
-		return row, ok
-	} else if encoded != "" {
-		pos := impl.StartOf(encoded)
-		row.Shop = pos.Uint32(0)
-		row.Name, pos = pos.Str(4)
-		row.Price = pos.Uint64(0)
-		row.Stock = pos.Uint64(8)
-		row.Note = pos.LastStr(16)
-		if ok = row.Shop == key.Shop && row.Name == key.Name; ok {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		hash = impl.HashInteger(hash, uint64(key.Shop))
+		if impl.IsShort(key.Name) {
+			hash = impl.HashShort(hash, key.Name)
+		} else {
+			hash = impl.HashText(hash, key.Name)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
 			return row, ok
 		}
-		row = Named{}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Shop = pos.Uint32(0)
+			row.Name, pos = pos.Str(4)
+			row.Price = pos.Uint64(0)
+			row.Stock = pos.Uint64(8)
+			row.Note = pos.LastStr(16)
+			if ok = row.Shop == key.Shop && (impl.IsShort(key.Name) && impl.SameShort(row.Name, key.Name) || row.Name == key.Name); ok {
+				return row, ok
+			}
+			row = Named{}
+		}
 	}
 	encoded, ok := impl.TableOf(t.dbTableRef).Get(0, impl.Uint(key.Shop), impl.String(key.Name))
 	if ok {
@@ -1750,7 +1841,7 @@ func dbLookaheadNamed(table *impl.Table, keys []NamedKey) {
 //
 //go:noinline
 func (t DBNamedTable) Insert(row Named) (key NamedKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartNamed(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftNamed(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamed(&row, auto)
 	}
@@ -1768,7 +1859,8 @@ func (t DBNamedTable) InsertMany(rows []Named) ([]NamedKey, error) {
 //
 //go:noinline
 func (t DBNamedTable) Upsert(row Named) (key NamedKey, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartNamed(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashInteger(0, uint64(row.Shop)), row.Name))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftNamed(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamed(&row, auto)
 	}
@@ -1779,7 +1871,8 @@ func (t DBNamedTable) Upsert(row Named) (key NamedKey, err error) {
 //
 //go:noinline
 func (t DBNamedTable) Update(row Named) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartNamed(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashInteger(0, uint64(row.Shop)), row.Name))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftNamed(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2156,10 +2249,18 @@ func dbDecodeNamed(encoded string, row *Named) {
 }
 
 //go:noinline
-func dbStartNamed(table *impl.Table, row *Named) *impl.Workspace {
+func dbDraftNamed(table *impl.Table, row *Named) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(20 + impl.StrSize(row.Name) + impl.StrSize(row.Note)); ok {
+		pos.SetUint32(0, row.Shop)
+		pos = pos.SetStr(4, row.Name)
+		pos.SetUint64(0, row.Price)
+		pos.SetUint64(8, row.Stock)
+		pos.SetLastStr(16, row.Note)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeNamed(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfNamed(row *Named, auto uint64) NamedKey {

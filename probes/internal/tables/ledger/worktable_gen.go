@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -229,11 +229,32 @@ var (
 //
 //go:noinline
 func (t DBAccountView) Get(key uint64) (row Account, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Balance = pos.Int64(8)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Account{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Balance = pos.Int64(8)
+		dbDecodeAccount(encoded, &row)
 	}
 	return row, ok
 }
@@ -295,7 +316,7 @@ func dbLookaheadAccount(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBAccountTable) Insert(row Account) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartAccount(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftAccount(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfAccount(&row, auto)
 	}
@@ -313,7 +334,8 @@ func (t DBAccountTable) InsertMany(rows []Account) ([]uint64, error) {
 //
 //go:noinline
 func (t DBAccountTable) Upsert(row Account) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartAccount(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftAccount(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfAccount(&row, auto)
 	}
@@ -324,7 +346,8 @@ func (t DBAccountTable) Upsert(row Account) (key uint64, err error) {
 //
 //go:noinline
 func (t DBAccountTable) Update(row Account) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartAccount(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftAccount(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -613,10 +636,15 @@ func dbDecodeAccount(encoded string, row *Account) {
 }
 
 //go:noinline
-func dbStartAccount(table *impl.Table, row *Account) *impl.Workspace {
+func dbDraftAccount(table *impl.Table, row *Account) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(16); ok {
+		pos.SetUint64(0, row.ID)
+		pos.SetUint64(8, uint64(row.Balance))
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeAccount(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfAccount(row *Account, auto uint64) uint64 {

@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -230,13 +230,34 @@ var (
 //
 //go:noinline
 func (t DBTicketView) Get(key uint64) (row Ticket, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Code = pos.Uint64(8)
+			row.Group = pos.Uint64(16)
+			row.Note = pos.LastStr(24)
+			if ok = row.Code == key; ok {
+				return row, ok
+			}
+			row = Ticket{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Code = pos.Uint64(8)
-		row.Group = pos.Uint64(16)
-		row.Note = pos.LastStr(24)
+		dbDecodeTicket(encoded, &row)
 	}
 	return row, ok
 }
@@ -305,7 +326,7 @@ func dbLookaheadTicket(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBTicketTable) Insert(row Ticket) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartTicket(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftTicket(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTicket(&row, auto)
 	}
@@ -323,7 +344,8 @@ func (t DBTicketTable) InsertMany(rows []Ticket) ([]uint64, error) {
 //
 //go:noinline
 func (t DBTicketTable) Upsert(row Ticket) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartTicket(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.Code))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftTicket(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfTicket(&row, auto)
 	}
@@ -334,7 +356,8 @@ func (t DBTicketTable) Upsert(row Ticket) (key uint64, err error) {
 //
 //go:noinline
 func (t DBTicketTable) Update(row Ticket) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartTicket(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.Code))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftTicket(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -635,10 +658,17 @@ func dbDecodeTicket(encoded string, row *Ticket) {
 }
 
 //go:noinline
-func dbStartTicket(table *impl.Table, row *Ticket) *impl.Workspace {
+func dbDraftTicket(table *impl.Table, row *Ticket) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(24 + impl.StrSize(row.Note)); ok {
+		pos.SetUint64(0, row.ID)
+		pos.SetUint64(8, row.Code)
+		pos.SetUint64(16, row.Group)
+		pos.SetLastStr(24, row.Note)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeTicket(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfTicket(row *Ticket, auto uint64) uint64 {

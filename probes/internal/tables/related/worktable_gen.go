@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -260,11 +260,32 @@ var (
 //
 //go:noinline
 func (t DBEastView) Get(key uint64) (row East, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Balance = pos.Int64(8)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = East{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Balance = pos.Int64(8)
+		dbDecodeEast(encoded, &row)
 	}
 	return row, ok
 }
@@ -326,7 +347,7 @@ func dbLookaheadEast(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBEastTable) Insert(row East) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartEast(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftEast(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEast(&row, auto)
 	}
@@ -344,7 +365,8 @@ func (t DBEastTable) InsertMany(rows []East) ([]uint64, error) {
 //
 //go:noinline
 func (t DBEastTable) Upsert(row East) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartEast(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftEast(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfEast(&row, auto)
 	}
@@ -355,7 +377,8 @@ func (t DBEastTable) Upsert(row East) (key uint64, err error) {
 //
 //go:noinline
 func (t DBEastTable) Update(row East) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartEast(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftEast(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -644,10 +667,15 @@ func dbDecodeEast(encoded string, row *East) {
 }
 
 //go:noinline
-func dbStartEast(table *impl.Table, row *East) *impl.Workspace {
+func dbDraftEast(table *impl.Table, row *East) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(16); ok {
+		pos.SetUint64(0, row.ID)
+		pos.SetUint64(8, uint64(row.Balance))
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeEast(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfEast(row *East, auto uint64) uint64 {
@@ -693,11 +721,32 @@ var (
 //
 //go:noinline
 func (t DBWestView) Get(key uint64) (row West, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Balance = pos.Int64(8)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = West{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Balance = pos.Int64(8)
+		dbDecodeWest(encoded, &row)
 	}
 	return row, ok
 }
@@ -759,7 +808,7 @@ func dbLookaheadWest(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBWestTable) Insert(row West) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartWest(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftWest(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfWest(&row, auto)
 	}
@@ -777,7 +826,8 @@ func (t DBWestTable) InsertMany(rows []West) ([]uint64, error) {
 //
 //go:noinline
 func (t DBWestTable) Upsert(row West) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartWest(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftWest(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfWest(&row, auto)
 	}
@@ -788,7 +838,8 @@ func (t DBWestTable) Upsert(row West) (key uint64, err error) {
 //
 //go:noinline
 func (t DBWestTable) Update(row West) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartWest(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftWest(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1077,10 +1128,15 @@ func dbDecodeWest(encoded string, row *West) {
 }
 
 //go:noinline
-func dbStartWest(table *impl.Table, row *West) *impl.Workspace {
+func dbDraftWest(table *impl.Table, row *West) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(16); ok {
+		pos.SetUint64(0, row.ID)
+		pos.SetUint64(8, uint64(row.Balance))
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeWest(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfWest(row *West, auto uint64) uint64 {
@@ -1126,10 +1182,31 @@ var (
 //
 //go:noinline
 func (t DBOwnerView) Get(key uint64) (row Owner, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Owner{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
+		dbDecodeOwner(encoded, &row)
 	}
 	return row, ok
 }
@@ -1191,7 +1268,7 @@ func dbLookaheadOwner(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBOwnerTable) Insert(row Owner) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartOwner(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftOwner(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOwner(&row, auto)
 	}
@@ -1209,7 +1286,8 @@ func (t DBOwnerTable) InsertMany(rows []Owner) ([]uint64, error) {
 //
 //go:noinline
 func (t DBOwnerTable) Upsert(row Owner) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartOwner(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftOwner(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfOwner(&row, auto)
 	}
@@ -1220,7 +1298,8 @@ func (t DBOwnerTable) Upsert(row Owner) (key uint64, err error) {
 //
 //go:noinline
 func (t DBOwnerTable) Update(row Owner) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartOwner(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftOwner(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1506,10 +1585,14 @@ func dbDecodeOwner(encoded string, row *Owner) {
 }
 
 //go:noinline
-func dbStartOwner(table *impl.Table, row *Owner) *impl.Workspace {
+func dbDraftOwner(table *impl.Table, row *Owner) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(8); ok {
+		pos.SetUint64(0, row.ID)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeOwner(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfOwner(row *Owner, auto uint64) uint64 {
@@ -1556,11 +1639,32 @@ var (
 //
 //go:noinline
 func (t DBPetView) Get(key uint64) (row Pet, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Owner = pos.Uint64(8)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Pet{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Owner = pos.Uint64(8)
+		dbDecodePet(encoded, &row)
 	}
 	return row, ok
 }
@@ -1629,7 +1733,7 @@ func dbLookaheadPet(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBPetTable) Insert(row Pet) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartPet(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftPet(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPet(&row, auto)
 	}
@@ -1647,7 +1751,8 @@ func (t DBPetTable) InsertMany(rows []Pet) ([]uint64, error) {
 //
 //go:noinline
 func (t DBPetTable) Upsert(row Pet) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartPet(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftPet(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPet(&row, auto)
 	}
@@ -1658,7 +1763,8 @@ func (t DBPetTable) Upsert(row Pet) (key uint64, err error) {
 //
 //go:noinline
 func (t DBPetTable) Update(row Pet) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartPet(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftPet(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2028,10 +2134,15 @@ func dbDecodePet(encoded string, row *Pet) {
 }
 
 //go:noinline
-func dbStartPet(table *impl.Table, row *Pet) *impl.Workspace {
+func dbDraftPet(table *impl.Table, row *Pet) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(16); ok {
+		pos.SetUint64(0, row.ID)
+		pos.SetUint64(8, row.Owner)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodePet(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfPet(row *Pet, auto uint64) uint64 {
@@ -2078,11 +2189,32 @@ var (
 //
 //go:noinline
 func (t DBStrayView) Get(key uint64) (row Stray, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Owner = pos.Uint64(8)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Stray{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Owner = pos.Uint64(8)
+		dbDecodeStray(encoded, &row)
 	}
 	return row, ok
 }
@@ -2151,7 +2283,7 @@ func dbLookaheadStray(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBStrayTable) Insert(row Stray) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartStray(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftStray(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfStray(&row, auto)
 	}
@@ -2169,7 +2301,8 @@ func (t DBStrayTable) InsertMany(rows []Stray) ([]uint64, error) {
 //
 //go:noinline
 func (t DBStrayTable) Upsert(row Stray) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartStray(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftStray(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfStray(&row, auto)
 	}
@@ -2180,7 +2313,8 @@ func (t DBStrayTable) Upsert(row Stray) (key uint64, err error) {
 //
 //go:noinline
 func (t DBStrayTable) Update(row Stray) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartStray(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftStray(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2472,10 +2606,15 @@ func dbDecodeStray(encoded string, row *Stray) {
 }
 
 //go:noinline
-func dbStartStray(table *impl.Table, row *Stray) *impl.Workspace {
+func dbDraftStray(table *impl.Table, row *Stray) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(16); ok {
+		pos.SetUint64(0, row.ID)
+		pos.SetUint64(8, row.Owner)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeStray(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfStray(row *Stray, auto uint64) uint64 {
@@ -2522,12 +2661,33 @@ var (
 //
 //go:noinline
 func (t DBLeaseView) Get(key uint64) (row Lease, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Until = pos.Time(8)
+			row.Uses = pos.Uint64(24)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Lease{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint64(0)
-		row.Until = pos.Time(8)
-		row.Uses = pos.Uint64(24)
+		dbDecodeLease(encoded, &row)
 	}
 	return row, ok
 }
@@ -2596,7 +2756,7 @@ func dbLookaheadLease(table *impl.Table, keys []uint64) {
 //
 //go:noinline
 func (t DBLeaseTable) Insert(row Lease) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartLease(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftLease(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfLease(&row, auto)
 	}
@@ -2614,7 +2774,8 @@ func (t DBLeaseTable) InsertMany(rows []Lease) ([]uint64, error) {
 //
 //go:noinline
 func (t DBLeaseTable) Upsert(row Lease) (key uint64, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartLease(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftLease(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfLease(&row, auto)
 	}
@@ -2625,7 +2786,8 @@ func (t DBLeaseTable) Upsert(row Lease) (key uint64, err error) {
 //
 //go:noinline
 func (t DBLeaseTable) Update(row Lease) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartLease(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftLease(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2986,10 +3148,18 @@ func dbDecodeLease(encoded string, row *Lease) {
 }
 
 //go:noinline
-func dbStartLease(table *impl.Table, row *Lease) *impl.Workspace {
+func dbDraftLease(table *impl.Table, row *Lease) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(32); ok {
+		pos.SetUint64(0, row.ID)
+		ok = pos.SetTime(8, row.Until, table) && ok
+		pos.SetUint64(24, row.Uses)
+		if ok {
+			return draft, nil
+		}
+	}
 	w := table.StartRow()
 	dbEncodeLease(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfLease(row *Lease, auto uint64) uint64 {

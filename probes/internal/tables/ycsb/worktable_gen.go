@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -284,7 +284,7 @@ func dbLookaheadRecord(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -293,7 +293,7 @@ func dbLookaheadRecord(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBRecordTable) Insert(row Record) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartRecord(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftRecord(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfRecord(&row, auto)
 	}
@@ -311,7 +311,8 @@ func (t DBRecordTable) InsertMany(rows []Record) ([]string, error) {
 //
 //go:noinline
 func (t DBRecordTable) Upsert(row Record) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartRecord(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Key))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftRecord(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfRecord(&row, auto)
 	}
@@ -322,7 +323,8 @@ func (t DBRecordTable) Upsert(row Record) (key string, err error) {
 //
 //go:noinline
 func (t DBRecordTable) Update(row Record) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartRecord(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.Key))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftRecord(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -631,10 +633,10 @@ func dbDecodeRecord(encoded string, row *Record) {
 }
 
 //go:noinline
-func dbStartRecord(table *impl.Table, row *Record) *impl.Workspace {
+func dbDraftRecord(table *impl.Table, row *Record) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeRecord(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfRecord(row *Record, auto uint64) string {

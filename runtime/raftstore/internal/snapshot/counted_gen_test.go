@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // Counted holds the tables. It is safe for concurrent use.
 type Counted struct {
@@ -301,7 +301,7 @@ func countedLookaheadCountedPage(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t CountedCountedPageTable) Insert(row CountedPage) (key uint32, err error) {
-	auto, err := impl.TableOf(t.countedTableRef).Insert(countedStartCountedPage(impl.TableOf(t.countedTableRef), &row))
+	auto, err := impl.TableOf(t.countedTableRef).Insert(countedDraftCountedPage(impl.TableOf(t.countedTableRef), &row))
 	if err == nil {
 		key = countedKeyOfCountedPage(&row, auto)
 	}
@@ -319,7 +319,8 @@ func (t CountedCountedPageTable) InsertMany(rows []CountedPage) ([]uint32, error
 //
 //go:noinline
 func (t CountedCountedPageTable) Upsert(row CountedPage) (key uint32, err error) {
-	auto, err := impl.TableOf(t.countedTableRef).Upsert(countedStartCountedPage(impl.TableOf(t.countedTableRef), &row))
+	impl.TableOf(t.countedTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.countedTableRef).Upsert(countedDraftCountedPage(impl.TableOf(t.countedTableRef), &row))
 	if err == nil {
 		key = countedKeyOfCountedPage(&row, auto)
 	}
@@ -330,7 +331,8 @@ func (t CountedCountedPageTable) Upsert(row CountedPage) (key uint32, err error)
 //
 //go:noinline
 func (t CountedCountedPageTable) Update(row CountedPage) error {
-	return impl.TableOf(t.countedTableRef).Update(countedStartCountedPage(impl.TableOf(t.countedTableRef), &row))
+	impl.TableOf(t.countedTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.countedTableRef).Update(countedDraftCountedPage(impl.TableOf(t.countedTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -646,10 +648,10 @@ func countedDecodeCountedPage(encoded string, row *CountedPage) {
 }
 
 //go:noinline
-func countedStartCountedPage(table *impl.Table, row *CountedPage) *impl.Workspace {
+func countedDraftCountedPage(table *impl.Table, row *CountedPage) (impl.Draft, error) {
 	w := table.StartRow()
 	countedEncodeCountedPage(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func countedKeyOfCountedPage(row *CountedPage, auto uint64) uint32 {
@@ -698,10 +700,31 @@ var (
 //
 //go:noinline
 func (t CountedDraftView) Get(key uint8) (row draft, ok bool) {
+	if probe, open := impl.TableOf(t.countedTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key)<<56)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint8(0)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = draft{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.countedTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint8(0)
+		countedDecodeDraft(encoded, &row)
 	}
 	return row, ok
 }
@@ -764,7 +787,7 @@ func countedLookaheadDraft(table *impl.Table, keys []uint8) {
 //
 //go:noinline
 func (t CountedDraftTable) Insert(row draft) (key uint8, err error) {
-	auto, err := impl.TableOf(t.countedTableRef).Insert(countedStartDraft(impl.TableOf(t.countedTableRef), &row))
+	auto, err := impl.TableOf(t.countedTableRef).Insert(countedDraftDraft(impl.TableOf(t.countedTableRef), &row))
 	if err == nil {
 		key = countedKeyOfDraft(&row, auto)
 	}
@@ -782,7 +805,8 @@ func (t CountedDraftTable) InsertMany(rows []draft) ([]uint8, error) {
 //
 //go:noinline
 func (t CountedDraftTable) Upsert(row draft) (key uint8, err error) {
-	auto, err := impl.TableOf(t.countedTableRef).Upsert(countedStartDraft(impl.TableOf(t.countedTableRef), &row))
+	impl.TableOf(t.countedTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<56))
+	auto, err := impl.TableOf(t.countedTableRef).Upsert(countedDraftDraft(impl.TableOf(t.countedTableRef), &row))
 	if err == nil {
 		key = countedKeyOfDraft(&row, auto)
 	}
@@ -793,7 +817,8 @@ func (t CountedDraftTable) Upsert(row draft) (key uint8, err error) {
 //
 //go:noinline
 func (t CountedDraftTable) Update(row draft) error {
-	return impl.TableOf(t.countedTableRef).Update(countedStartDraft(impl.TableOf(t.countedTableRef), &row))
+	impl.TableOf(t.countedTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<56))
+	return impl.TableOf(t.countedTableRef).Update(countedDraftDraft(impl.TableOf(t.countedTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1079,10 +1104,14 @@ func countedDecodeDraft(encoded string, row *draft) {
 }
 
 //go:noinline
-func countedStartDraft(table *impl.Table, row *draft) *impl.Workspace {
+func countedDraftDraft(table *impl.Table, row *draft) (impl.Draft, error) {
+	if draft2, pos, ok := impl.NewDraft(1); ok {
+		pos.SetUint8(0, row.ID)
+		return draft2, nil
+	}
 	w := table.StartRow()
 	countedEncodeDraft(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func countedKeyOfDraft(row *draft, auto uint64) uint8 {

@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // Keyed holds the tables. It is safe for concurrent use.
 type Keyed struct {
@@ -302,7 +302,7 @@ func keyedLookaheadKeyedPage(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t KeyedKeyedPageTable) Insert(row KeyedPage) (key uint32, err error) {
-	auto, err := impl.TableOf(t.keyedTableRef).Insert(keyedStartKeyedPage(impl.TableOf(t.keyedTableRef), &row))
+	auto, err := impl.TableOf(t.keyedTableRef).Insert(keyedDraftKeyedPage(impl.TableOf(t.keyedTableRef), &row))
 	if err == nil {
 		key = keyedKeyOfKeyedPage(&row, auto)
 	}
@@ -320,7 +320,8 @@ func (t KeyedKeyedPageTable) InsertMany(rows []KeyedPage) ([]uint32, error) {
 //
 //go:noinline
 func (t KeyedKeyedPageTable) Upsert(row KeyedPage) (key uint32, err error) {
-	auto, err := impl.TableOf(t.keyedTableRef).Upsert(keyedStartKeyedPage(impl.TableOf(t.keyedTableRef), &row))
+	impl.TableOf(t.keyedTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.keyedTableRef).Upsert(keyedDraftKeyedPage(impl.TableOf(t.keyedTableRef), &row))
 	if err == nil {
 		key = keyedKeyOfKeyedPage(&row, auto)
 	}
@@ -331,7 +332,8 @@ func (t KeyedKeyedPageTable) Upsert(row KeyedPage) (key uint32, err error) {
 //
 //go:noinline
 func (t KeyedKeyedPageTable) Update(row KeyedPage) error {
-	return impl.TableOf(t.keyedTableRef).Update(keyedStartKeyedPage(impl.TableOf(t.keyedTableRef), &row))
+	impl.TableOf(t.keyedTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.keyedTableRef).Update(keyedDraftKeyedPage(impl.TableOf(t.keyedTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -706,10 +708,10 @@ func keyedDecodeKeyedPage(encoded string, row *KeyedPage) {
 }
 
 //go:noinline
-func keyedStartKeyedPage(table *impl.Table, row *KeyedPage) *impl.Workspace {
+func keyedDraftKeyedPage(table *impl.Table, row *KeyedPage) (impl.Draft, error) {
 	w := table.StartRow()
 	keyedEncodeKeyedPage(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func keyedKeyOfKeyedPage(row *KeyedPage, auto uint64) uint32 {

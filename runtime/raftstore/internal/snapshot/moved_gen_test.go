@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // Moved holds the tables. It is safe for concurrent use.
 type Moved struct {
@@ -235,11 +235,32 @@ var (
 //
 //go:noinline
 func (t MovedArchiveView) Get(key uint32) (row Archive, ok bool) {
+	if probe, open := impl.TableOf(t.movedTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key)<<32)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint32(0)
+			row.Title = pos.LastStr(4)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Archive{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.movedTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint32(0)
-		row.Title = pos.LastStr(4)
+		movedDecodeArchive(encoded, &row)
 	}
 	return row, ok
 }
@@ -302,7 +323,7 @@ func movedLookaheadArchive(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t MovedArchiveTable) Insert(row Archive) (key uint32, err error) {
-	auto, err := impl.TableOf(t.movedTableRef).Insert(movedStartArchive(impl.TableOf(t.movedTableRef), &row))
+	auto, err := impl.TableOf(t.movedTableRef).Insert(movedDraftArchive(impl.TableOf(t.movedTableRef), &row))
 	if err == nil {
 		key = movedKeyOfArchive(&row, auto)
 	}
@@ -320,7 +341,8 @@ func (t MovedArchiveTable) InsertMany(rows []Archive) ([]uint32, error) {
 //
 //go:noinline
 func (t MovedArchiveTable) Upsert(row Archive) (key uint32, err error) {
-	auto, err := impl.TableOf(t.movedTableRef).Upsert(movedStartArchive(impl.TableOf(t.movedTableRef), &row))
+	impl.TableOf(t.movedTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.movedTableRef).Upsert(movedDraftArchive(impl.TableOf(t.movedTableRef), &row))
 	if err == nil {
 		key = movedKeyOfArchive(&row, auto)
 	}
@@ -331,7 +353,8 @@ func (t MovedArchiveTable) Upsert(row Archive) (key uint32, err error) {
 //
 //go:noinline
 func (t MovedArchiveTable) Update(row Archive) error {
-	return impl.TableOf(t.movedTableRef).Update(movedStartArchive(impl.TableOf(t.movedTableRef), &row))
+	impl.TableOf(t.movedTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.movedTableRef).Update(movedDraftArchive(impl.TableOf(t.movedTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -623,10 +646,15 @@ func movedDecodeArchive(encoded string, row *Archive) {
 }
 
 //go:noinline
-func movedStartArchive(table *impl.Table, row *Archive) *impl.Workspace {
+func movedDraftArchive(table *impl.Table, row *Archive) (impl.Draft, error) {
+	if draft2, pos, ok := impl.NewDraft(4 + impl.StrSize(row.Title)); ok {
+		pos.SetUint32(0, row.ID)
+		pos.SetLastStr(4, row.Title)
+		return draft2, nil
+	}
 	w := table.StartRow()
 	movedEncodeArchive(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func movedKeyOfArchive(row *Archive, auto uint64) uint32 {
@@ -675,11 +703,32 @@ var (
 //
 //go:noinline
 func (t MovedNewPageView) Get(key uint32) (row NewPage, ok bool) {
+	if probe, open := impl.TableOf(t.movedTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key)<<32)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint32(0)
+			row.URL = pos.LastStr(4)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = NewPage{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.movedTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint32(0)
-		row.URL = pos.LastStr(4)
+		movedDecodeNewPage(encoded, &row)
 	}
 	return row, ok
 }
@@ -742,7 +791,7 @@ func movedLookaheadNewPage(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t MovedNewPageTable) Insert(row NewPage) (key uint32, err error) {
-	auto, err := impl.TableOf(t.movedTableRef).Insert(movedStartNewPage(impl.TableOf(t.movedTableRef), &row))
+	auto, err := impl.TableOf(t.movedTableRef).Insert(movedDraftNewPage(impl.TableOf(t.movedTableRef), &row))
 	if err == nil {
 		key = movedKeyOfNewPage(&row, auto)
 	}
@@ -760,7 +809,8 @@ func (t MovedNewPageTable) InsertMany(rows []NewPage) ([]uint32, error) {
 //
 //go:noinline
 func (t MovedNewPageTable) Upsert(row NewPage) (key uint32, err error) {
-	auto, err := impl.TableOf(t.movedTableRef).Upsert(movedStartNewPage(impl.TableOf(t.movedTableRef), &row))
+	impl.TableOf(t.movedTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.movedTableRef).Upsert(movedDraftNewPage(impl.TableOf(t.movedTableRef), &row))
 	if err == nil {
 		key = movedKeyOfNewPage(&row, auto)
 	}
@@ -771,7 +821,8 @@ func (t MovedNewPageTable) Upsert(row NewPage) (key uint32, err error) {
 //
 //go:noinline
 func (t MovedNewPageTable) Update(row NewPage) error {
-	return impl.TableOf(t.movedTableRef).Update(movedStartNewPage(impl.TableOf(t.movedTableRef), &row))
+	impl.TableOf(t.movedTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.movedTableRef).Update(movedDraftNewPage(impl.TableOf(t.movedTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1063,10 +1114,15 @@ func movedDecodeNewPage(encoded string, row *NewPage) {
 }
 
 //go:noinline
-func movedStartNewPage(table *impl.Table, row *NewPage) *impl.Workspace {
+func movedDraftNewPage(table *impl.Table, row *NewPage) (impl.Draft, error) {
+	if draft2, pos, ok := impl.NewDraft(4 + impl.StrSize(row.URL)); ok {
+		pos.SetUint32(0, row.ID)
+		pos.SetLastStr(4, row.URL)
+		return draft2, nil
+	}
 	w := table.StartRow()
 	movedEncodeNewPage(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func movedKeyOfNewPage(row *NewPage, auto uint64) uint32 {

@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // Old holds the tables. It is safe for concurrent use.
 type Old struct {
@@ -300,7 +300,7 @@ func oldLookaheadPage(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t OldPageTable) Insert(row Page) (key uint32, err error) {
-	auto, err := impl.TableOf(t.oldTableRef).Insert(oldStartPage(impl.TableOf(t.oldTableRef), &row))
+	auto, err := impl.TableOf(t.oldTableRef).Insert(oldDraftPage(impl.TableOf(t.oldTableRef), &row))
 	if err == nil {
 		key = oldKeyOfPage(&row, auto)
 	}
@@ -318,7 +318,8 @@ func (t OldPageTable) InsertMany(rows []Page) ([]uint32, error) {
 //
 //go:noinline
 func (t OldPageTable) Upsert(row Page) (key uint32, err error) {
-	auto, err := impl.TableOf(t.oldTableRef).Upsert(oldStartPage(impl.TableOf(t.oldTableRef), &row))
+	impl.TableOf(t.oldTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.oldTableRef).Upsert(oldDraftPage(impl.TableOf(t.oldTableRef), &row))
 	if err == nil {
 		key = oldKeyOfPage(&row, auto)
 	}
@@ -329,7 +330,8 @@ func (t OldPageTable) Upsert(row Page) (key uint32, err error) {
 //
 //go:noinline
 func (t OldPageTable) Update(row Page) error {
-	return impl.TableOf(t.oldTableRef).Update(oldStartPage(impl.TableOf(t.oldTableRef), &row))
+	impl.TableOf(t.oldTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.oldTableRef).Update(oldDraftPage(impl.TableOf(t.oldTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -626,10 +628,10 @@ func oldDecodePage(encoded string, row *Page) {
 }
 
 //go:noinline
-func oldStartPage(table *impl.Table, row *Page) *impl.Workspace {
+func oldDraftPage(table *impl.Table, row *Page) (impl.Draft, error) {
 	w := table.StartRow()
 	oldEncodePage(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func oldKeyOfPage(row *Page, auto uint64) uint32 {
@@ -678,10 +680,31 @@ var (
 //
 //go:noinline
 func (t OldNoteView) Get(key uint8) (row Note, ok bool) {
+	if probe, open := impl.TableOf(t.oldTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key)<<56)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint8(0)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Note{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.oldTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.ID = pos.Uint8(0)
+		oldDecodeNote(encoded, &row)
 	}
 	return row, ok
 }
@@ -744,7 +767,7 @@ func oldLookaheadNote(table *impl.Table, keys []uint8) {
 //
 //go:noinline
 func (t OldNoteTable) Insert(row Note) (key uint8, err error) {
-	auto, err := impl.TableOf(t.oldTableRef).Insert(oldStartNote(impl.TableOf(t.oldTableRef), &row))
+	auto, err := impl.TableOf(t.oldTableRef).Insert(oldDraftNote(impl.TableOf(t.oldTableRef), &row))
 	if err == nil {
 		key = oldKeyOfNote(&row, auto)
 	}
@@ -762,7 +785,8 @@ func (t OldNoteTable) InsertMany(rows []Note) ([]uint8, error) {
 //
 //go:noinline
 func (t OldNoteTable) Upsert(row Note) (key uint8, err error) {
-	auto, err := impl.TableOf(t.oldTableRef).Upsert(oldStartNote(impl.TableOf(t.oldTableRef), &row))
+	impl.TableOf(t.oldTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<56))
+	auto, err := impl.TableOf(t.oldTableRef).Upsert(oldDraftNote(impl.TableOf(t.oldTableRef), &row))
 	if err == nil {
 		key = oldKeyOfNote(&row, auto)
 	}
@@ -773,7 +797,8 @@ func (t OldNoteTable) Upsert(row Note) (key uint8, err error) {
 //
 //go:noinline
 func (t OldNoteTable) Update(row Note) error {
-	return impl.TableOf(t.oldTableRef).Update(oldStartNote(impl.TableOf(t.oldTableRef), &row))
+	impl.TableOf(t.oldTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<56))
+	return impl.TableOf(t.oldTableRef).Update(oldDraftNote(impl.TableOf(t.oldTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1059,10 +1084,14 @@ func oldDecodeNote(encoded string, row *Note) {
 }
 
 //go:noinline
-func oldStartNote(table *impl.Table, row *Note) *impl.Workspace {
+func oldDraftNote(table *impl.Table, row *Note) (impl.Draft, error) {
+	if draft2, pos, ok := impl.NewDraft(1); ok {
+		pos.SetUint8(0, row.ID)
+		return draft2, nil
+	}
 	w := table.StartRow()
 	oldEncodeNote(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func oldKeyOfNote(row *Note, auto uint64) uint8 {

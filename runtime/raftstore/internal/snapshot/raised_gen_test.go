@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // Raised holds the tables. It is safe for concurrent use.
 type Raised struct {
@@ -294,7 +294,7 @@ func raisedLookaheadRaisedPage(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t RaisedRaisedPageTable) Insert(row RaisedPage) (key uint32, err error) {
-	auto, err := impl.TableOf(t.raisedTableRef).Insert(raisedStartRaisedPage(impl.TableOf(t.raisedTableRef), &row))
+	auto, err := impl.TableOf(t.raisedTableRef).Insert(raisedDraftRaisedPage(impl.TableOf(t.raisedTableRef), &row))
 	if err == nil {
 		key = raisedKeyOfRaisedPage(&row, auto)
 	}
@@ -312,7 +312,8 @@ func (t RaisedRaisedPageTable) InsertMany(rows []RaisedPage) ([]uint32, error) {
 //
 //go:noinline
 func (t RaisedRaisedPageTable) Upsert(row RaisedPage) (key uint32, err error) {
-	auto, err := impl.TableOf(t.raisedTableRef).Upsert(raisedStartRaisedPage(impl.TableOf(t.raisedTableRef), &row))
+	impl.TableOf(t.raisedTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.raisedTableRef).Upsert(raisedDraftRaisedPage(impl.TableOf(t.raisedTableRef), &row))
 	if err == nil {
 		key = raisedKeyOfRaisedPage(&row, auto)
 	}
@@ -323,7 +324,8 @@ func (t RaisedRaisedPageTable) Upsert(row RaisedPage) (key uint32, err error) {
 //
 //go:noinline
 func (t RaisedRaisedPageTable) Update(row RaisedPage) error {
-	return impl.TableOf(t.raisedTableRef).Update(raisedStartRaisedPage(impl.TableOf(t.raisedTableRef), &row))
+	impl.TableOf(t.raisedTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.raisedTableRef).Update(raisedDraftRaisedPage(impl.TableOf(t.raisedTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -620,10 +622,10 @@ func raisedDecodeRaisedPage(encoded string, row *RaisedPage) {
 }
 
 //go:noinline
-func raisedStartRaisedPage(table *impl.Table, row *RaisedPage) *impl.Workspace {
+func raisedDraftRaisedPage(table *impl.Table, row *RaisedPage) (impl.Draft, error) {
 	w := table.StartRow()
 	raisedEncodeRaisedPage(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func raisedKeyOfRaisedPage(row *RaisedPage, auto uint64) uint32 {

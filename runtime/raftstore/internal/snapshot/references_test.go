@@ -35,7 +35,7 @@ func (t *Target) insert(table int, row string) error {
 	return t.DB.Update(func(tx engine.Scope) error {
 		return t.Replica.Permit(func() error {
 			h := tx.Handle(table)
-			_, err := h.Put(new(engine.Scratch), row, engine.Insert)
+			_, err := h.Put(engine.DraftOf(row), engine.Insert)
 			return err
 		})
 	})

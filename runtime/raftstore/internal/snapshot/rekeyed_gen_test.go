@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // Rekeyed holds the tables. It is safe for concurrent use.
 type Rekeyed struct {
@@ -284,7 +284,7 @@ func rekeyedLookaheadPageByTitle(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -293,7 +293,7 @@ func rekeyedLookaheadPageByTitle(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t RekeyedPageByTitleTable) Insert(row PageByTitle) (key string, err error) {
-	auto, err := impl.TableOf(t.rekeyedTableRef).Insert(rekeyedStartPageByTitle(impl.TableOf(t.rekeyedTableRef), &row))
+	auto, err := impl.TableOf(t.rekeyedTableRef).Insert(rekeyedDraftPageByTitle(impl.TableOf(t.rekeyedTableRef), &row))
 	if err == nil {
 		key = rekeyedKeyOfPageByTitle(&row, auto)
 	}
@@ -311,7 +311,8 @@ func (t RekeyedPageByTitleTable) InsertMany(rows []PageByTitle) ([]string, error
 //
 //go:noinline
 func (t RekeyedPageByTitleTable) Upsert(row PageByTitle) (key string, err error) {
-	auto, err := impl.TableOf(t.rekeyedTableRef).Upsert(rekeyedStartPageByTitle(impl.TableOf(t.rekeyedTableRef), &row))
+	impl.TableOf(t.rekeyedTableRef).Expect(impl.HashText(0, row.Title))
+	auto, err := impl.TableOf(t.rekeyedTableRef).Upsert(rekeyedDraftPageByTitle(impl.TableOf(t.rekeyedTableRef), &row))
 	if err == nil {
 		key = rekeyedKeyOfPageByTitle(&row, auto)
 	}
@@ -322,7 +323,8 @@ func (t RekeyedPageByTitleTable) Upsert(row PageByTitle) (key string, err error)
 //
 //go:noinline
 func (t RekeyedPageByTitleTable) Update(row PageByTitle) error {
-	return impl.TableOf(t.rekeyedTableRef).Update(rekeyedStartPageByTitle(impl.TableOf(t.rekeyedTableRef), &row))
+	impl.TableOf(t.rekeyedTableRef).Expect(impl.HashText(0, row.Title))
+	return impl.TableOf(t.rekeyedTableRef).Update(rekeyedDraftPageByTitle(impl.TableOf(t.rekeyedTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -626,10 +628,10 @@ func rekeyedDecodePageByTitle(encoded string, row *PageByTitle) {
 }
 
 //go:noinline
-func rekeyedStartPageByTitle(table *impl.Table, row *PageByTitle) *impl.Workspace {
+func rekeyedDraftPageByTitle(table *impl.Table, row *PageByTitle) (impl.Draft, error) {
 	w := table.StartRow()
 	rekeyedEncodePageByTitle(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func rekeyedKeyOfPageByTitle(row *PageByTitle, auto uint64) string {

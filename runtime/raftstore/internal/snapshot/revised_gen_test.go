@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // Revised holds the tables. It is safe for concurrent use.
 type Revised struct {
@@ -304,7 +304,7 @@ func revisedLookaheadRevisedPage(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t RevisedRevisedPageTable) Insert(row RevisedPage) (key uint32, err error) {
-	auto, err := impl.TableOf(t.revisedTableRef).Insert(revisedStartRevisedPage(impl.TableOf(t.revisedTableRef), &row))
+	auto, err := impl.TableOf(t.revisedTableRef).Insert(revisedDraftRevisedPage(impl.TableOf(t.revisedTableRef), &row))
 	if err == nil {
 		key = revisedKeyOfRevisedPage(&row, auto)
 	}
@@ -322,7 +322,8 @@ func (t RevisedRevisedPageTable) InsertMany(rows []RevisedPage) ([]uint32, error
 //
 //go:noinline
 func (t RevisedRevisedPageTable) Upsert(row RevisedPage) (key uint32, err error) {
-	auto, err := impl.TableOf(t.revisedTableRef).Upsert(revisedStartRevisedPage(impl.TableOf(t.revisedTableRef), &row))
+	impl.TableOf(t.revisedTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.revisedTableRef).Upsert(revisedDraftRevisedPage(impl.TableOf(t.revisedTableRef), &row))
 	if err == nil {
 		key = revisedKeyOfRevisedPage(&row, auto)
 	}
@@ -333,7 +334,8 @@ func (t RevisedRevisedPageTable) Upsert(row RevisedPage) (key uint32, err error)
 //
 //go:noinline
 func (t RevisedRevisedPageTable) Update(row RevisedPage) error {
-	return impl.TableOf(t.revisedTableRef).Update(revisedStartRevisedPage(impl.TableOf(t.revisedTableRef), &row))
+	impl.TableOf(t.revisedTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.revisedTableRef).Update(revisedDraftRevisedPage(impl.TableOf(t.revisedTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -358,7 +360,8 @@ func (t RevisedRevisedPageTable) Delete(key uint32) error {
 //
 //go:noinline
 func (t RevisedRevisedPageTable) UpdateIf(row RevisedPage) (uint64, error) {
-	return impl.TableOf(t.revisedTableRef).UpdateIf(revisedStartRevisedPage(impl.TableOf(t.revisedTableRef), &row))
+	impl.TableOf(t.revisedTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.revisedTableRef).UpdateIf(revisedDraftRevisedPage(impl.TableOf(t.revisedTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -647,10 +650,10 @@ func revisedDecodeRevisedPage(encoded string, row *RevisedPage) {
 }
 
 //go:noinline
-func revisedStartRevisedPage(table *impl.Table, row *RevisedPage) *impl.Workspace {
+func revisedDraftRevisedPage(table *impl.Table, row *RevisedPage) (impl.Draft, error) {
 	w := table.StartRow()
 	revisedEncodeRevisedPage(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func revisedKeyOfRevisedPage(row *RevisedPage, auto uint64) uint32 {

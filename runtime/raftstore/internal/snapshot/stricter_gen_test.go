@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // Stricter holds the tables. It is safe for concurrent use.
 type Stricter struct {
@@ -314,7 +314,7 @@ func stricterLookaheadUniquePage(table *impl.Table, keys []uint32) {
 //
 //go:noinline
 func (t StricterUniquePageTable) Insert(row UniquePage) (key uint32, err error) {
-	auto, err := impl.TableOf(t.stricterTableRef).Insert(stricterStartUniquePage(impl.TableOf(t.stricterTableRef), &row))
+	auto, err := impl.TableOf(t.stricterTableRef).Insert(stricterDraftUniquePage(impl.TableOf(t.stricterTableRef), &row))
 	if err == nil {
 		key = stricterKeyOfUniquePage(&row, auto)
 	}
@@ -332,7 +332,8 @@ func (t StricterUniquePageTable) InsertMany(rows []UniquePage) ([]uint32, error)
 //
 //go:noinline
 func (t StricterUniquePageTable) Upsert(row UniquePage) (key uint32, err error) {
-	auto, err := impl.TableOf(t.stricterTableRef).Upsert(stricterStartUniquePage(impl.TableOf(t.stricterTableRef), &row))
+	impl.TableOf(t.stricterTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	auto, err := impl.TableOf(t.stricterTableRef).Upsert(stricterDraftUniquePage(impl.TableOf(t.stricterTableRef), &row))
 	if err == nil {
 		key = stricterKeyOfUniquePage(&row, auto)
 	}
@@ -343,7 +344,8 @@ func (t StricterUniquePageTable) Upsert(row UniquePage) (key uint32, err error) 
 //
 //go:noinline
 func (t StricterUniquePageTable) Update(row UniquePage) error {
-	return impl.TableOf(t.stricterTableRef).Update(stricterStartUniquePage(impl.TableOf(t.stricterTableRef), &row))
+	impl.TableOf(t.stricterTableRef).Expect(impl.HashInteger(0, uint64(row.ID)<<32))
+	return impl.TableOf(t.stricterTableRef).Update(stricterDraftUniquePage(impl.TableOf(t.stricterTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -713,10 +715,10 @@ func stricterDecodeUniquePage(encoded string, row *UniquePage) {
 }
 
 //go:noinline
-func stricterStartUniquePage(table *impl.Table, row *UniquePage) *impl.Workspace {
+func stricterDraftUniquePage(table *impl.Table, row *UniquePage) (impl.Draft, error) {
 	w := table.StartRow()
 	stricterEncodeUniquePage(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func stricterKeyOfUniquePage(row *UniquePage, auto uint64) uint32 {

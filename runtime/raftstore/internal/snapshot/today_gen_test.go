@@ -15,7 +15,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // Today holds the tables. It is safe for concurrent use.
 type Today struct {
@@ -319,7 +319,7 @@ func todayLookaheadValued(table *impl.Table, keys []ValuedKey) {
 //
 //go:noinline
 func (t TodayValuedTable) Insert(row Valued) (key ValuedKey, err error) {
-	auto, err := impl.TableOf(t.todayTableRef).Insert(todayStartValued(impl.TableOf(t.todayTableRef), &row))
+	auto, err := impl.TableOf(t.todayTableRef).Insert(todayDraftValued(impl.TableOf(t.todayTableRef), &row))
 	if err == nil {
 		key = todayKeyOfValued(&row, auto)
 	}
@@ -337,7 +337,8 @@ func (t TodayValuedTable) InsertMany(rows []Valued) ([]ValuedKey, error) {
 //
 //go:noinline
 func (t TodayValuedTable) Upsert(row Valued) (key ValuedKey, err error) {
-	auto, err := impl.TableOf(t.todayTableRef).Upsert(todayStartValued(impl.TableOf(t.todayTableRef), &row))
+	impl.TableOf(t.todayTableRef).Expect(impl.HashInteger(impl.HashText(0, row.Group), uint64(row.Serial)))
+	auto, err := impl.TableOf(t.todayTableRef).Upsert(todayDraftValued(impl.TableOf(t.todayTableRef), &row))
 	if err == nil {
 		key = todayKeyOfValued(&row, auto)
 	}
@@ -348,7 +349,8 @@ func (t TodayValuedTable) Upsert(row Valued) (key ValuedKey, err error) {
 //
 //go:noinline
 func (t TodayValuedTable) Update(row Valued) error {
-	return impl.TableOf(t.todayTableRef).Update(todayStartValued(impl.TableOf(t.todayTableRef), &row))
+	impl.TableOf(t.todayTableRef).Expect(impl.HashInteger(impl.HashText(0, row.Group), uint64(row.Serial)))
+	return impl.TableOf(t.todayTableRef).Update(todayDraftValued(impl.TableOf(t.todayTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -842,10 +844,10 @@ func todayDecodeValued(encoded string, row *Valued) {
 }
 
 //go:noinline
-func todayStartValued(table *impl.Table, row *Valued) *impl.Workspace {
+func todayDraftValued(table *impl.Table, row *Valued) (impl.Draft, error) {
 	w := table.StartRow()
 	todayEncodeValued(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func todayKeyOfValued(row *Valued, auto uint64) ValuedKey {
@@ -954,7 +956,7 @@ func todayLookaheadSession(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -963,7 +965,7 @@ func todayLookaheadSession(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t TodaySessionTable) Insert(row Session) (key string, err error) {
-	auto, err := impl.TableOf(t.todayTableRef).Insert(todayStartSession(impl.TableOf(t.todayTableRef), &row))
+	auto, err := impl.TableOf(t.todayTableRef).Insert(todayDraftSession(impl.TableOf(t.todayTableRef), &row))
 	if err == nil {
 		key = todayKeyOfSession(&row, auto)
 	}
@@ -981,7 +983,8 @@ func (t TodaySessionTable) InsertMany(rows []Session) ([]string, error) {
 //
 //go:noinline
 func (t TodaySessionTable) Upsert(row Session) (key string, err error) {
-	auto, err := impl.TableOf(t.todayTableRef).Upsert(todayStartSession(impl.TableOf(t.todayTableRef), &row))
+	impl.TableOf(t.todayTableRef).Expect(impl.HashText(0, row.Token))
+	auto, err := impl.TableOf(t.todayTableRef).Upsert(todayDraftSession(impl.TableOf(t.todayTableRef), &row))
 	if err == nil {
 		key = todayKeyOfSession(&row, auto)
 	}
@@ -992,7 +995,8 @@ func (t TodaySessionTable) Upsert(row Session) (key string, err error) {
 //
 //go:noinline
 func (t TodaySessionTable) Update(row Session) error {
-	return impl.TableOf(t.todayTableRef).Update(todayStartSession(impl.TableOf(t.todayTableRef), &row))
+	impl.TableOf(t.todayTableRef).Expect(impl.HashText(0, row.Token))
+	return impl.TableOf(t.todayTableRef).Update(todayDraftSession(impl.TableOf(t.todayTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1313,10 +1317,10 @@ func todayDecodeSession(encoded string, row *Session) {
 }
 
 //go:noinline
-func todayStartSession(table *impl.Table, row *Session) *impl.Workspace {
+func todayDraftSession(table *impl.Table, row *Session) (impl.Draft, error) {
 	w := table.StartRow()
 	todayEncodeSession(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func todayKeyOfSession(row *Session, auto uint64) string {

@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -385,7 +385,7 @@ func dbLookaheadNamedT0(table *impl.Table, keys []int16) {
 //
 //go:noinline
 func (t DBNamedT0Table) Insert(row T0) (key int16, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartNamedT0(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftNamedT0(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamedT0(&row, auto)
 	}
@@ -403,7 +403,8 @@ func (t DBNamedT0Table) InsertMany(rows []T0) ([]int16, error) {
 //
 //go:noinline
 func (t DBNamedT0Table) Upsert(row T0) (key int16, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartNamedT0(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<48))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftNamedT0(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamedT0(&row, auto)
 	}
@@ -414,7 +415,8 @@ func (t DBNamedT0Table) Upsert(row T0) (key int16, err error) {
 //
 //go:noinline
 func (t DBNamedT0Table) Update(row T0) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartNamedT0(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<48))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftNamedT0(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -439,7 +441,8 @@ func (t DBNamedT0Table) Delete(key int16) error {
 //
 //go:noinline
 func (t DBNamedT0Table) UpdateIf(row T0) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartNamedT0(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<48))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftNamedT0(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -1162,10 +1165,10 @@ func dbDecodeNamedT0(encoded string, row *T0) {
 }
 
 //go:noinline
-func dbStartNamedT0(table *impl.Table, row *T0) *impl.Workspace {
+func dbDraftNamedT0(table *impl.Table, row *T0) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeNamedT0(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfNamedT0(row *T0, auto uint64) int16 {
@@ -1333,7 +1336,7 @@ func dbLookaheadNamedT1(table *impl.Table, keys []int16) {
 //
 //go:noinline
 func (t DBNamedT1Table) Insert(row T1) (key int16, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartNamedT1(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftNamedT1(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamedT1(&row, auto)
 	}
@@ -1351,7 +1354,8 @@ func (t DBNamedT1Table) InsertMany(rows []T1) ([]int16, error) {
 //
 //go:noinline
 func (t DBNamedT1Table) Upsert(row T1) (key int16, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartNamedT1(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<48))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftNamedT1(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamedT1(&row, auto)
 	}
@@ -1362,7 +1366,8 @@ func (t DBNamedT1Table) Upsert(row T1) (key int16, err error) {
 //
 //go:noinline
 func (t DBNamedT1Table) Update(row T1) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartNamedT1(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<48))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftNamedT1(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1387,7 +1392,8 @@ func (t DBNamedT1Table) Delete(key int16) error {
 //
 //go:noinline
 func (t DBNamedT1Table) UpdateIf(row T1) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartNamedT1(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<48))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftNamedT1(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -2101,10 +2107,10 @@ func dbDecodeNamedT1(encoded string, row *T1) {
 }
 
 //go:noinline
-func dbStartNamedT1(table *impl.Table, row *T1) *impl.Workspace {
+func dbDraftNamedT1(table *impl.Table, row *T1) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeNamedT1(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfNamedT1(row *T1, auto uint64) int16 {
@@ -2223,7 +2229,7 @@ func dbLookaheadT2(table *impl.Table, keys []T2Key) {
 //
 //go:noinline
 func (t DBT2Table) Insert(row T2) (key T2Key, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartT2(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftT2(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT2(&row, auto)
 	}
@@ -2241,7 +2247,7 @@ func (t DBT2Table) InsertMany(rows []T2) ([]T2Key, error) {
 //
 //go:noinline
 func (t DBT2Table) Upsert(row T2) (key T2Key, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartT2(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftT2(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT2(&row, auto)
 	}
@@ -2252,7 +2258,7 @@ func (t DBT2Table) Upsert(row T2) (key T2Key, err error) {
 //
 //go:noinline
 func (t DBT2Table) Update(row T2) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartT2(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftT2(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2644,10 +2650,10 @@ func dbDecodeT2(encoded string, row *T2) {
 }
 
 //go:noinline
-func dbStartT2(table *impl.Table, row *T2) *impl.Workspace {
+func dbDraftT2(table *impl.Table, row *T2) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeT2(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfT2(row *T2, auto uint64) T2Key {
@@ -2693,13 +2699,34 @@ var (
 //
 //go:noinline
 func (t DBT3View) Get(key int16) (row T3, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key)<<48)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Serial = pos.Int64(0)
+			row.Name, pos = pos.Str(8)
+			row.Count = pos.Int16(0)
+			row.A0 = pos.Int16(2)
+			if ok = row.A0 == key; ok {
+				return row, ok
+			}
+			row = T3{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Serial = pos.Int64(0)
-		row.Name, pos = pos.Str(8)
-		row.Count = pos.Int16(0)
-		row.A0 = pos.Int16(2)
+		dbDecodeT3(encoded, &row)
 	}
 	return row, ok
 }
@@ -2762,7 +2789,7 @@ func dbLookaheadT3(table *impl.Table, keys []int16) {
 //
 //go:noinline
 func (t DBT3Table) Insert(row T3) (key int16, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartT3(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftT3(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT3(&row, auto)
 	}
@@ -2780,7 +2807,8 @@ func (t DBT3Table) InsertMany(rows []T3) ([]int16, error) {
 //
 //go:noinline
 func (t DBT3Table) Upsert(row T3) (key int16, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartT3(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<48))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftT3(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT3(&row, auto)
 	}
@@ -2791,7 +2819,8 @@ func (t DBT3Table) Upsert(row T3) (key int16, err error) {
 //
 //go:noinline
 func (t DBT3Table) Update(row T3) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartT3(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<48))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftT3(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -3104,10 +3133,17 @@ func dbDecodeT3(encoded string, row *T3) {
 }
 
 //go:noinline
-func dbStartT3(table *impl.Table, row *T3) *impl.Workspace {
+func dbDraftT3(table *impl.Table, row *T3) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(12 + impl.StrSize(row.Name)); ok {
+		pos.SetUint64(0, uint64(row.Serial))
+		pos = pos.SetStr(8, row.Name)
+		pos.SetUint16(0, uint16(row.Count))
+		pos.SetUint16(2, uint16(row.A0))
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeT3(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfT3(row *T3, auto uint64) int16 {

@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -366,7 +366,7 @@ func dbLookaheadNamedT0(table *impl.Table, keys []int32) {
 //
 //go:noinline
 func (t DBNamedT0Table) Insert(row T0) (key int32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartNamedT0(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftNamedT0(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamedT0(&row, auto)
 	}
@@ -384,7 +384,8 @@ func (t DBNamedT0Table) InsertMany(rows []T0) ([]int32, error) {
 //
 //go:noinline
 func (t DBNamedT0Table) Upsert(row T0) (key int32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartNamedT0(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<32))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftNamedT0(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamedT0(&row, auto)
 	}
@@ -395,7 +396,8 @@ func (t DBNamedT0Table) Upsert(row T0) (key int32, err error) {
 //
 //go:noinline
 func (t DBNamedT0Table) Update(row T0) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartNamedT0(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<32))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftNamedT0(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -420,7 +422,8 @@ func (t DBNamedT0Table) Delete(key int32) error {
 //
 //go:noinline
 func (t DBNamedT0Table) UpdateIf(row T0) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartNamedT0(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<32))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftNamedT0(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -1002,10 +1005,10 @@ func dbDecodeNamedT0(encoded string, row *T0) {
 }
 
 //go:noinline
-func dbStartNamedT0(table *impl.Table, row *T0) *impl.Workspace {
+func dbDraftNamedT0(table *impl.Table, row *T0) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeNamedT0(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfNamedT0(row *T0, auto uint64) int32 {
@@ -1154,7 +1157,7 @@ func dbLookaheadNamedT1(table *impl.Table, keys []int32) {
 //
 //go:noinline
 func (t DBNamedT1Table) Insert(row T1) (key int32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartNamedT1(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftNamedT1(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamedT1(&row, auto)
 	}
@@ -1172,7 +1175,8 @@ func (t DBNamedT1Table) InsertMany(rows []T1) ([]int32, error) {
 //
 //go:noinline
 func (t DBNamedT1Table) Upsert(row T1) (key int32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartNamedT1(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<32))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftNamedT1(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamedT1(&row, auto)
 	}
@@ -1183,7 +1187,8 @@ func (t DBNamedT1Table) Upsert(row T1) (key int32, err error) {
 //
 //go:noinline
 func (t DBNamedT1Table) Update(row T1) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartNamedT1(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<32))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftNamedT1(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1208,7 +1213,8 @@ func (t DBNamedT1Table) Delete(key int32) error {
 //
 //go:noinline
 func (t DBNamedT1Table) UpdateIf(row T1) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartNamedT1(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<32))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftNamedT1(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -1914,10 +1920,10 @@ func dbDecodeNamedT1(encoded string, row *T1) {
 }
 
 //go:noinline
-func dbStartNamedT1(table *impl.Table, row *T1) *impl.Workspace {
+func dbDraftNamedT1(table *impl.Table, row *T1) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeNamedT1(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfNamedT1(row *T1, auto uint64) int32 {
@@ -2036,7 +2042,7 @@ func dbLookaheadT2(table *impl.Table, keys []T2Key) {
 //
 //go:noinline
 func (t DBT2Table) Insert(row T2) (key T2Key, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartT2(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftT2(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT2(&row, auto)
 	}
@@ -2054,7 +2060,7 @@ func (t DBT2Table) InsertMany(rows []T2) ([]T2Key, error) {
 //
 //go:noinline
 func (t DBT2Table) Upsert(row T2) (key T2Key, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartT2(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftT2(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT2(&row, auto)
 	}
@@ -2065,7 +2071,7 @@ func (t DBT2Table) Upsert(row T2) (key T2Key, err error) {
 //
 //go:noinline
 func (t DBT2Table) Update(row T2) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartT2(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftT2(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2472,10 +2478,10 @@ func dbDecodeT2(encoded string, row *T2) {
 }
 
 //go:noinline
-func dbStartT2(table *impl.Table, row *T2) *impl.Workspace {
+func dbDraftT2(table *impl.Table, row *T2) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeT2(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfT2(row *T2, auto uint64) T2Key {
@@ -2521,13 +2527,34 @@ var (
 //
 //go:noinline
 func (t DBT3View) Get(key int32) (row T3, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key)<<32)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Serial = pos.Int64(0)
+			row.Title, pos = pos.Str(8)
+			row.Count = pos.Int32(0)
+			row.A0 = pos.Int32(4)
+			if ok = row.A0 == key; ok {
+				return row, ok
+			}
+			row = T3{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Serial = pos.Int64(0)
-		row.Title, pos = pos.Str(8)
-		row.Count = pos.Int32(0)
-		row.A0 = pos.Int32(4)
+		dbDecodeT3(encoded, &row)
 	}
 	return row, ok
 }
@@ -2590,7 +2617,7 @@ func dbLookaheadT3(table *impl.Table, keys []int32) {
 //
 //go:noinline
 func (t DBT3Table) Insert(row T3) (key int32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartT3(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftT3(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT3(&row, auto)
 	}
@@ -2608,7 +2635,8 @@ func (t DBT3Table) InsertMany(rows []T3) ([]int32, error) {
 //
 //go:noinline
 func (t DBT3Table) Upsert(row T3) (key int32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartT3(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<32))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftT3(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT3(&row, auto)
 	}
@@ -2619,7 +2647,8 @@ func (t DBT3Table) Upsert(row T3) (key int32, err error) {
 //
 //go:noinline
 func (t DBT3Table) Update(row T3) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartT3(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<32))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftT3(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2932,10 +2961,17 @@ func dbDecodeT3(encoded string, row *T3) {
 }
 
 //go:noinline
-func dbStartT3(table *impl.Table, row *T3) *impl.Workspace {
+func dbDraftT3(table *impl.Table, row *T3) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(16 + impl.StrSize(row.Title)); ok {
+		pos.SetUint64(0, uint64(row.Serial))
+		pos = pos.SetStr(8, row.Title)
+		pos.SetUint32(0, uint32(row.Count))
+		pos.SetUint32(4, uint32(row.A0))
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeT3(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfT3(row *T3, auto uint64) int32 {
@@ -3086,7 +3122,7 @@ func dbLookaheadT4(table *impl.Table, keys []T4Key) {
 //
 //go:noinline
 func (t DBT4Table) Insert(row T4) (key T4Key, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartT4(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftT4(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT4(&row, auto)
 	}
@@ -3104,7 +3140,7 @@ func (t DBT4Table) InsertMany(rows []T4) ([]T4Key, error) {
 //
 //go:noinline
 func (t DBT4Table) Upsert(row T4) (key T4Key, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartT4(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftT4(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT4(&row, auto)
 	}
@@ -3115,7 +3151,7 @@ func (t DBT4Table) Upsert(row T4) (key T4Key, err error) {
 //
 //go:noinline
 func (t DBT4Table) Update(row T4) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartT4(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftT4(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -3569,10 +3605,21 @@ func dbDecodeT4(encoded string, row *T4) {
 }
 
 //go:noinline
-func dbStartT4(table *impl.Table, row *T4) *impl.Workspace {
+func dbDraftT4(table *impl.Table, row *T4) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(36 + impl.StrSize(row.Title)); ok {
+		pos.SetUint64(0, uint64(row.Serial))
+		pos = pos.SetStr(8, row.Title)
+		pos.SetUint32(0, uint32(row.Count))
+		pos.SetUint32(4, uint32(row.A0))
+		pos.SetUint32(8, uint32(row.B0))
+		ok = pos.SetTime(12, row.A1, table) && ok
+		if ok {
+			return draft, nil
+		}
+	}
 	w := table.StartRow()
 	dbEncodeT4(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfT4(row *T4, auto uint64) T4Key {

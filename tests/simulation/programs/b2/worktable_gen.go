@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -459,7 +459,7 @@ func dbLookaheadNamedT0(table *impl.Table, keys []time.Time) {
 //
 //go:noinline
 func (t DBNamedT0Table) Insert(row T0) (key time.Time, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartNamedT0(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftNamedT0(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamedT0(&row, auto)
 	}
@@ -477,7 +477,7 @@ func (t DBNamedT0Table) InsertMany(rows []T0) ([]time.Time, error) {
 //
 //go:noinline
 func (t DBNamedT0Table) Upsert(row T0) (key time.Time, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartNamedT0(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftNamedT0(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamedT0(&row, auto)
 	}
@@ -488,7 +488,7 @@ func (t DBNamedT0Table) Upsert(row T0) (key time.Time, err error) {
 //
 //go:noinline
 func (t DBNamedT0Table) Update(row T0) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartNamedT0(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftNamedT0(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -513,7 +513,7 @@ func (t DBNamedT0Table) Delete(key time.Time) error {
 //
 //go:noinline
 func (t DBNamedT0Table) UpdateIf(row T0) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartNamedT0(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftNamedT0(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -1728,10 +1728,10 @@ func dbDecodeNamedT0(encoded string, row *T0) {
 }
 
 //go:noinline
-func dbStartNamedT0(table *impl.Table, row *T0) *impl.Workspace {
+func dbDraftNamedT0(table *impl.Table, row *T0) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeNamedT0(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfNamedT0(row *T0, auto uint64) time.Time {
@@ -1973,7 +1973,7 @@ func dbLookaheadNamedT1(table *impl.Table, keys []time.Time) {
 //
 //go:noinline
 func (t DBNamedT1Table) Insert(row T1) (key time.Time, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartNamedT1(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftNamedT1(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamedT1(&row, auto)
 	}
@@ -1991,7 +1991,7 @@ func (t DBNamedT1Table) InsertMany(rows []T1) ([]time.Time, error) {
 //
 //go:noinline
 func (t DBNamedT1Table) Upsert(row T1) (key time.Time, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartNamedT1(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftNamedT1(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamedT1(&row, auto)
 	}
@@ -2002,7 +2002,7 @@ func (t DBNamedT1Table) Upsert(row T1) (key time.Time, err error) {
 //
 //go:noinline
 func (t DBNamedT1Table) Update(row T1) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartNamedT1(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftNamedT1(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2027,7 +2027,7 @@ func (t DBNamedT1Table) Delete(key time.Time) error {
 //
 //go:noinline
 func (t DBNamedT1Table) UpdateIf(row T1) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartNamedT1(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftNamedT1(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -2976,10 +2976,10 @@ func dbDecodeNamedT1(encoded string, row *T1) {
 }
 
 //go:noinline
-func dbStartNamedT1(table *impl.Table, row *T1) *impl.Workspace {
+func dbDraftNamedT1(table *impl.Table, row *T1) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeNamedT1(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfNamedT1(row *T1, auto uint64) time.Time {
@@ -3189,7 +3189,7 @@ func dbLookaheadNamedT2(table *impl.Table, keys []time.Time) {
 //
 //go:noinline
 func (t DBNamedT2Table) Insert(row T2) (key time.Time, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartNamedT2(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftNamedT2(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamedT2(&row, auto)
 	}
@@ -3207,7 +3207,7 @@ func (t DBNamedT2Table) InsertMany(rows []T2) ([]time.Time, error) {
 //
 //go:noinline
 func (t DBNamedT2Table) Upsert(row T2) (key time.Time, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartNamedT2(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftNamedT2(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamedT2(&row, auto)
 	}
@@ -3218,7 +3218,7 @@ func (t DBNamedT2Table) Upsert(row T2) (key time.Time, err error) {
 //
 //go:noinline
 func (t DBNamedT2Table) Update(row T2) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartNamedT2(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftNamedT2(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -3243,7 +3243,7 @@ func (t DBNamedT2Table) Delete(key time.Time) error {
 //
 //go:noinline
 func (t DBNamedT2Table) UpdateIf(row T2) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartNamedT2(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftNamedT2(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -4184,10 +4184,10 @@ func dbDecodeNamedT2(encoded string, row *T2) {
 }
 
 //go:noinline
-func dbStartNamedT2(table *impl.Table, row *T2) *impl.Workspace {
+func dbDraftNamedT2(table *impl.Table, row *T2) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeNamedT2(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfNamedT2(row *T2, auto uint64) time.Time {
@@ -4305,7 +4305,7 @@ func dbLookaheadT3(table *impl.Table, keys []time.Time) {
 //
 //go:noinline
 func (t DBT3Table) Insert(row T3) (key time.Time, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartT3(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftT3(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT3(&row, auto)
 	}
@@ -4323,7 +4323,7 @@ func (t DBT3Table) InsertMany(rows []T3) ([]time.Time, error) {
 //
 //go:noinline
 func (t DBT3Table) Upsert(row T3) (key time.Time, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartT3(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftT3(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT3(&row, auto)
 	}
@@ -4334,7 +4334,7 @@ func (t DBT3Table) Upsert(row T3) (key time.Time, err error) {
 //
 //go:noinline
 func (t DBT3Table) Update(row T3) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartT3(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftT3(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -4807,10 +4807,10 @@ func dbDecodeT3(encoded string, row *T3) {
 }
 
 //go:noinline
-func dbStartT3(table *impl.Table, row *T3) *impl.Workspace {
+func dbDraftT3(table *impl.Table, row *T3) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeT3(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfT3(row *T3, auto uint64) time.Time {
@@ -4925,7 +4925,7 @@ func dbLookaheadT4(table *impl.Table, keys []time.Time) {
 //
 //go:noinline
 func (t DBT4Table) Insert(row T4) (key time.Time, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartT4(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftT4(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT4(&row, auto)
 	}
@@ -4943,7 +4943,7 @@ func (t DBT4Table) InsertMany(rows []T4) ([]time.Time, error) {
 //
 //go:noinline
 func (t DBT4Table) Upsert(row T4) (key time.Time, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartT4(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftT4(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT4(&row, auto)
 	}
@@ -4954,7 +4954,7 @@ func (t DBT4Table) Upsert(row T4) (key time.Time, err error) {
 //
 //go:noinline
 func (t DBT4Table) Update(row T4) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartT4(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftT4(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -5276,10 +5276,20 @@ func dbDecodeT4(encoded string, row *T4) {
 }
 
 //go:noinline
-func dbStartT4(table *impl.Table, row *T4) *impl.Workspace {
+func dbDraftT4(table *impl.Table, row *T4) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(28 + impl.StrSize(row.Title) + impl.StrSize(row.Note)); ok {
+		pos.SetUint64(0, uint64(row.Serial))
+		pos = pos.SetStr(8, row.Title)
+		pos.SetUint32(0, uint32(row.Count))
+		pos = pos.SetStr(4, row.Note)
+		ok = pos.SetTime(0, row.A0, table) && ok
+		if ok {
+			return draft, nil
+		}
+	}
 	w := table.StartRow()
 	dbEncodeT4(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfT4(row *T4, auto uint64) time.Time {

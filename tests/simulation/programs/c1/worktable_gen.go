@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -384,7 +384,7 @@ func dbLookaheadNamedT0(table *impl.Table, keys []T0Key) {
 //
 //go:noinline
 func (t DBNamedT0Table) Insert(row T0) (key T0Key, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartNamedT0(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftNamedT0(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamedT0(&row, auto)
 	}
@@ -402,7 +402,7 @@ func (t DBNamedT0Table) InsertMany(rows []T0) ([]T0Key, error) {
 //
 //go:noinline
 func (t DBNamedT0Table) Upsert(row T0) (key T0Key, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartNamedT0(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftNamedT0(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamedT0(&row, auto)
 	}
@@ -413,7 +413,7 @@ func (t DBNamedT0Table) Upsert(row T0) (key T0Key, err error) {
 //
 //go:noinline
 func (t DBNamedT0Table) Update(row T0) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartNamedT0(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftNamedT0(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -438,7 +438,7 @@ func (t DBNamedT0Table) Delete(key T0Key) error {
 //
 //go:noinline
 func (t DBNamedT0Table) UpdateIf(row T0) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartNamedT0(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftNamedT0(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -1316,10 +1316,10 @@ func dbDecodeNamedT0(encoded string, row *T0) {
 }
 
 //go:noinline
-func dbStartNamedT0(table *impl.Table, row *T0) *impl.Workspace {
+func dbDraftNamedT0(table *impl.Table, row *T0) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeNamedT0(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfNamedT0(row *T0, auto uint64) T0Key {
@@ -1437,7 +1437,7 @@ func dbLookaheadT1(table *impl.Table, keys []int16) {
 //
 //go:noinline
 func (t DBT1Table) Insert(row T1) (key int16, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartT1(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftT1(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT1(&row, auto)
 	}
@@ -1455,7 +1455,7 @@ func (t DBT1Table) InsertMany(rows []T1) ([]int16, error) {
 //
 //go:noinline
 func (t DBT1Table) Upsert(row T1) (key int16, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartT1(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftT1(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT1(&row, auto)
 	}
@@ -1466,7 +1466,7 @@ func (t DBT1Table) Upsert(row T1) (key int16, err error) {
 //
 //go:noinline
 func (t DBT1Table) Update(row T1) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartT1(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftT1(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1892,10 +1892,10 @@ func dbDecodeT1(encoded string, row *T1) {
 }
 
 //go:noinline
-func dbStartT1(table *impl.Table, row *T1) *impl.Workspace {
+func dbDraftT1(table *impl.Table, row *T1) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeT1(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfT1(row *T1, auto uint64) int16 {
@@ -2090,7 +2090,7 @@ func dbLookaheadNamedT2(table *impl.Table, keys []T2Key) {
 //
 //go:noinline
 func (t DBNamedT2Table) Insert(row T2) (key T2Key, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartNamedT2(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftNamedT2(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamedT2(&row, auto)
 	}
@@ -2108,7 +2108,7 @@ func (t DBNamedT2Table) InsertMany(rows []T2) ([]T2Key, error) {
 //
 //go:noinline
 func (t DBNamedT2Table) Upsert(row T2) (key T2Key, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartNamedT2(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftNamedT2(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamedT2(&row, auto)
 	}
@@ -2119,7 +2119,7 @@ func (t DBNamedT2Table) Upsert(row T2) (key T2Key, err error) {
 //
 //go:noinline
 func (t DBNamedT2Table) Update(row T2) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartNamedT2(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftNamedT2(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2144,7 +2144,7 @@ func (t DBNamedT2Table) Delete(key T2Key) error {
 //
 //go:noinline
 func (t DBNamedT2Table) UpdateIf(row T2) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartNamedT2(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftNamedT2(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -2889,10 +2889,10 @@ func dbDecodeNamedT2(encoded string, row *T2) {
 }
 
 //go:noinline
-func dbStartNamedT2(table *impl.Table, row *T2) *impl.Workspace {
+func dbDraftNamedT2(table *impl.Table, row *T2) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeNamedT2(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfNamedT2(row *T2, auto uint64) T2Key {
@@ -3013,7 +3013,7 @@ func dbLookaheadT3(table *impl.Table, keys []T3Key) {
 //
 //go:noinline
 func (t DBT3Table) Insert(row T3) (key T3Key, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartT3(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftT3(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT3(&row, auto)
 	}
@@ -3031,7 +3031,7 @@ func (t DBT3Table) InsertMany(rows []T3) ([]T3Key, error) {
 //
 //go:noinline
 func (t DBT3Table) Upsert(row T3) (key T3Key, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartT3(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftT3(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT3(&row, auto)
 	}
@@ -3042,7 +3042,7 @@ func (t DBT3Table) Upsert(row T3) (key T3Key, err error) {
 //
 //go:noinline
 func (t DBT3Table) Update(row T3) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartT3(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftT3(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -3434,10 +3434,18 @@ func dbDecodeT3(encoded string, row *T3) {
 }
 
 //go:noinline
-func dbStartT3(table *impl.Table, row *T3) *impl.Workspace {
+func dbDraftT3(table *impl.Table, row *T3) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(12 + impl.StrSize(row.Name) + impl.StrSize(row.B0)); ok {
+		pos.SetUint64(0, uint64(row.Serial))
+		pos = pos.SetStr(8, row.Name)
+		pos.SetUint16(0, uint16(row.Count))
+		pos.SetUint16(2, uint16(row.A0))
+		pos.SetLastStr(4, row.B0)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeT3(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfT3(row *T3, auto uint64) T3Key {

@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -391,7 +391,7 @@ func dbLookaheadNamedT0(table *impl.Table, keys []T0Key) {
 //
 //go:noinline
 func (t DBNamedT0Table) Insert(row T0) (key T0Key, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartNamedT0(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftNamedT0(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamedT0(&row, auto)
 	}
@@ -409,7 +409,7 @@ func (t DBNamedT0Table) InsertMany(rows []T0) ([]T0Key, error) {
 //
 //go:noinline
 func (t DBNamedT0Table) Upsert(row T0) (key T0Key, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartNamedT0(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftNamedT0(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamedT0(&row, auto)
 	}
@@ -420,7 +420,7 @@ func (t DBNamedT0Table) Upsert(row T0) (key T0Key, err error) {
 //
 //go:noinline
 func (t DBNamedT0Table) Update(row T0) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartNamedT0(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftNamedT0(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -445,7 +445,7 @@ func (t DBNamedT0Table) Delete(key T0Key) error {
 //
 //go:noinline
 func (t DBNamedT0Table) UpdateIf(row T0) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartNamedT0(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftNamedT0(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -1292,10 +1292,10 @@ func dbDecodeNamedT0(encoded string, row *T0) {
 }
 
 //go:noinline
-func dbStartNamedT0(table *impl.Table, row *T0) *impl.Workspace {
+func dbDraftNamedT0(table *impl.Table, row *T0) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeNamedT0(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfNamedT0(row *T0, auto uint64) T0Key {
@@ -1413,7 +1413,7 @@ func dbLookaheadT1(table *impl.Table, keys []int32) {
 //
 //go:noinline
 func (t DBT1Table) Insert(row T1) (key int32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartT1(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftT1(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT1(&row, auto)
 	}
@@ -1431,7 +1431,7 @@ func (t DBT1Table) InsertMany(rows []T1) ([]int32, error) {
 //
 //go:noinline
 func (t DBT1Table) Upsert(row T1) (key int32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartT1(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftT1(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT1(&row, auto)
 	}
@@ -1442,7 +1442,7 @@ func (t DBT1Table) Upsert(row T1) (key int32, err error) {
 //
 //go:noinline
 func (t DBT1Table) Update(row T1) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartT1(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftT1(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1868,10 +1868,10 @@ func dbDecodeT1(encoded string, row *T1) {
 }
 
 //go:noinline
-func dbStartT1(table *impl.Table, row *T1) *impl.Workspace {
+func dbDraftT1(table *impl.Table, row *T1) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeT1(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfT1(row *T1, auto uint64) int32 {
@@ -2051,7 +2051,7 @@ func dbLookaheadNamedT2(table *impl.Table, keys []T2Key) {
 //
 //go:noinline
 func (t DBNamedT2Table) Insert(row T2) (key T2Key, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartNamedT2(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftNamedT2(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamedT2(&row, auto)
 	}
@@ -2069,7 +2069,7 @@ func (t DBNamedT2Table) InsertMany(rows []T2) ([]T2Key, error) {
 //
 //go:noinline
 func (t DBNamedT2Table) Upsert(row T2) (key T2Key, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartNamedT2(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftNamedT2(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamedT2(&row, auto)
 	}
@@ -2080,7 +2080,7 @@ func (t DBNamedT2Table) Upsert(row T2) (key T2Key, err error) {
 //
 //go:noinline
 func (t DBNamedT2Table) Update(row T2) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartNamedT2(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftNamedT2(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2105,7 +2105,7 @@ func (t DBNamedT2Table) Delete(key T2Key) error {
 //
 //go:noinline
 func (t DBNamedT2Table) UpdateIf(row T2) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartNamedT2(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftNamedT2(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -2785,10 +2785,10 @@ func dbDecodeNamedT2(encoded string, row *T2) {
 }
 
 //go:noinline
-func dbStartNamedT2(table *impl.Table, row *T2) *impl.Workspace {
+func dbDraftNamedT2(table *impl.Table, row *T2) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeNamedT2(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfNamedT2(row *T2, auto uint64) T2Key {
@@ -2909,7 +2909,7 @@ func dbLookaheadT3(table *impl.Table, keys []T3Key) {
 //
 //go:noinline
 func (t DBT3Table) Insert(row T3) (key T3Key, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartT3(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftT3(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT3(&row, auto)
 	}
@@ -2927,7 +2927,7 @@ func (t DBT3Table) InsertMany(rows []T3) ([]T3Key, error) {
 //
 //go:noinline
 func (t DBT3Table) Upsert(row T3) (key T3Key, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartT3(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftT3(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT3(&row, auto)
 	}
@@ -2938,7 +2938,7 @@ func (t DBT3Table) Upsert(row T3) (key T3Key, err error) {
 //
 //go:noinline
 func (t DBT3Table) Update(row T3) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartT3(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftT3(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -3330,10 +3330,18 @@ func dbDecodeT3(encoded string, row *T3) {
 }
 
 //go:noinline
-func dbStartT3(table *impl.Table, row *T3) *impl.Workspace {
+func dbDraftT3(table *impl.Table, row *T3) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(16 + impl.StrSize(row.Title) + impl.StrSize(row.B0)); ok {
+		pos.SetUint64(0, uint64(row.Serial))
+		pos = pos.SetStr(8, row.Title)
+		pos.SetUint32(0, uint32(row.Count))
+		pos.SetUint32(4, uint32(row.A0))
+		pos.SetLastStr(8, row.B0)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeT3(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfT3(row *T3, auto uint64) T3Key {
@@ -3449,7 +3457,7 @@ func dbLookaheadT4(table *impl.Table, keys []T4Key) {
 //
 //go:noinline
 func (t DBT4Table) Insert(row T4) (key T4Key, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartT4(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftT4(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT4(&row, auto)
 	}
@@ -3467,7 +3475,7 @@ func (t DBT4Table) InsertMany(rows []T4) ([]T4Key, error) {
 //
 //go:noinline
 func (t DBT4Table) Upsert(row T4) (key T4Key, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartT4(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftT4(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT4(&row, auto)
 	}
@@ -3478,7 +3486,7 @@ func (t DBT4Table) Upsert(row T4) (key T4Key, err error) {
 //
 //go:noinline
 func (t DBT4Table) Update(row T4) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartT4(impl.TableOf(t.dbTableRef), &row))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftT4(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -3885,10 +3893,10 @@ func dbDecodeT4(encoded string, row *T4) {
 }
 
 //go:noinline
-func dbStartT4(table *impl.Table, row *T4) *impl.Workspace {
+func dbDraftT4(table *impl.Table, row *T4) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeT4(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfT4(row *T4, auto uint64) T4Key {

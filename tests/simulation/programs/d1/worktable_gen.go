@@ -10,7 +10,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -248,16 +248,37 @@ var (
 //
 //go:noinline
 func (t DBT0View) Get(key int32) (row T0, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(uint64(key))
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, uint64(key)<<32)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Serial = pos.Int64(0)
+			row.Name, pos = pos.Str(8)
+			row.Count = pos.Int32(0)
+			row.A0 = pos.Int32(4)
+			row.A1, pos = pos.Str(8)
+			row.A2 = pos.Int32(0)
+			row.B2 = pos.Float32(4)
+			if ok = row.A0 == key; ok {
+				return row, ok
+			}
+			row = T0{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, uint64(key))
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Serial = pos.Int64(0)
-		row.Name, pos = pos.Str(8)
-		row.Count = pos.Int32(0)
-		row.A0 = pos.Int32(4)
-		row.A1, pos = pos.Str(8)
-		row.A2 = pos.Int32(0)
-		row.B2 = pos.Float32(4)
+		dbDecodeT0(encoded, &row)
 	}
 	return row, ok
 }
@@ -326,7 +347,7 @@ func dbLookaheadT0(table *impl.Table, keys []int32) {
 //
 //go:noinline
 func (t DBT0Table) Insert(row T0) (key int32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartT0(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftT0(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT0(&row, auto)
 	}
@@ -344,7 +365,8 @@ func (t DBT0Table) InsertMany(rows []T0) ([]int32, error) {
 //
 //go:noinline
 func (t DBT0Table) Upsert(row T0) (key int32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartT0(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<32))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftT0(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT0(&row, auto)
 	}
@@ -355,7 +377,8 @@ func (t DBT0Table) Upsert(row T0) (key int32, err error) {
 //
 //go:noinline
 func (t DBT0Table) Update(row T0) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartT0(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<32))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftT0(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -797,10 +820,20 @@ func dbDecodeT0(encoded string, row *T0) {
 }
 
 //go:noinline
-func dbStartT0(table *impl.Table, row *T0) *impl.Workspace {
+func dbDraftT0(table *impl.Table, row *T0) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(24 + impl.StrSize(row.Name) + impl.StrSize(row.A1)); ok {
+		pos.SetUint64(0, uint64(row.Serial))
+		pos = pos.SetStr(8, row.Name)
+		pos.SetUint32(0, uint32(row.Count))
+		pos.SetUint32(4, uint32(row.A0))
+		pos = pos.SetStr(8, row.A1)
+		pos.SetUint32(0, uint32(row.A2))
+		pos.SetFloat32(4, row.B2)
+		return draft, nil
+	}
 	w := table.StartRow()
 	dbEncodeT0(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfT0(row *T0, auto uint64) int32 {
@@ -965,7 +998,7 @@ func dbLookaheadT1(table *impl.Table, keys []int32) {
 //
 //go:noinline
 func (t DBT1Table) Insert(row T1) (key int32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartT1(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftT1(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT1(&row, auto)
 	}
@@ -983,7 +1016,8 @@ func (t DBT1Table) InsertMany(rows []T1) ([]int32, error) {
 //
 //go:noinline
 func (t DBT1Table) Upsert(row T1) (key int32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartT1(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<32))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftT1(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT1(&row, auto)
 	}
@@ -994,7 +1028,8 @@ func (t DBT1Table) Upsert(row T1) (key int32, err error) {
 //
 //go:noinline
 func (t DBT1Table) Update(row T1) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartT1(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<32))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftT1(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1019,7 +1054,8 @@ func (t DBT1Table) Delete(key int32) error {
 //
 //go:noinline
 func (t DBT1Table) UpdateIf(row T1) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartT1(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<32))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftT1(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -1554,10 +1590,10 @@ func dbDecodeT1(encoded string, row *T1) {
 }
 
 //go:noinline
-func dbStartT1(table *impl.Table, row *T1) *impl.Workspace {
+func dbDraftT1(table *impl.Table, row *T1) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeT1(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfT1(row *T1, auto uint64) int32 {
@@ -1703,7 +1739,7 @@ func dbLookaheadT2(table *impl.Table, keys []T2Key) {
 //
 //go:noinline
 func (t DBT2Table) Insert(row T2) (key T2Key, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartT2(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftT2(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT2(&row, auto)
 	}
@@ -1721,7 +1757,8 @@ func (t DBT2Table) InsertMany(rows []T2) ([]T2Key, error) {
 //
 //go:noinline
 func (t DBT2Table) Upsert(row T2) (key T2Key, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartT2(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashInteger(0, uint64(row.A0)), uint64(row.B0)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftT2(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT2(&row, auto)
 	}
@@ -1732,7 +1769,8 @@ func (t DBT2Table) Upsert(row T2) (key T2Key, err error) {
 //
 //go:noinline
 func (t DBT2Table) Update(row T2) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartT2(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashInteger(0, uint64(row.A0)), uint64(row.B0)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftT2(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1757,7 +1795,8 @@ func (t DBT2Table) Delete(key T2Key) error {
 //
 //go:noinline
 func (t DBT2Table) UpdateIf(row T2) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartT2(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashInteger(0, uint64(row.A0)), uint64(row.B0)))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftT2(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -2227,10 +2266,10 @@ func dbDecodeT2(encoded string, row *T2) {
 }
 
 //go:noinline
-func dbStartT2(table *impl.Table, row *T2) *impl.Workspace {
+func dbDraftT2(table *impl.Table, row *T2) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeT2(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfT2(row *T2, auto uint64) T2Key {
@@ -2361,7 +2400,7 @@ func dbLookaheadT3(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -2370,7 +2409,7 @@ func dbLookaheadT3(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBT3Table) Insert(row T3) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartT3(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftT3(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT3(&row, auto)
 	}
@@ -2388,7 +2427,8 @@ func (t DBT3Table) InsertMany(rows []T3) ([]string, error) {
 //
 //go:noinline
 func (t DBT3Table) Upsert(row T3) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartT3(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.A0))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftT3(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT3(&row, auto)
 	}
@@ -2399,7 +2439,8 @@ func (t DBT3Table) Upsert(row T3) (key string, err error) {
 //
 //go:noinline
 func (t DBT3Table) Update(row T3) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartT3(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.A0))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftT3(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2424,7 +2465,8 @@ func (t DBT3Table) Delete(key string) error {
 //
 //go:noinline
 func (t DBT3Table) UpdateIf(row T3) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartT3(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.A0))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftT3(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -2743,10 +2785,10 @@ func dbDecodeT3(encoded string, row *T3) {
 }
 
 //go:noinline
-func dbStartT3(table *impl.Table, row *T3) *impl.Workspace {
+func dbDraftT3(table *impl.Table, row *T3) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeT3(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfT3(row *T3, auto uint64) string {

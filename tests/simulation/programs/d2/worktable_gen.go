@@ -11,7 +11,7 @@ import (
 )
 
 // A compile error here means that this file is from another version of WorkTable. Run go generate.
-const _ = impl.GeneratedFor3ElseRunGoGenerate
+const _ = impl.GeneratedFor4ElseRunGoGenerate
 
 // DB holds the tables. It is safe for concurrent use.
 type DB struct {
@@ -385,7 +385,7 @@ func dbLookaheadT0(table *impl.Table, keys []int32) {
 //
 //go:noinline
 func (t DBT0Table) Insert(row T0) (key int32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartT0(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftT0(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT0(&row, auto)
 	}
@@ -403,7 +403,8 @@ func (t DBT0Table) InsertMany(rows []T0) ([]int32, error) {
 //
 //go:noinline
 func (t DBT0Table) Upsert(row T0) (key int32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartT0(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<32))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftT0(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT0(&row, auto)
 	}
@@ -414,7 +415,8 @@ func (t DBT0Table) Upsert(row T0) (key int32, err error) {
 //
 //go:noinline
 func (t DBT0Table) Update(row T0) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartT0(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<32))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftT0(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -439,7 +441,8 @@ func (t DBT0Table) Delete(key int32) error {
 //
 //go:noinline
 func (t DBT0Table) UpdateIf(row T0) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartT0(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<32))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftT0(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -974,10 +977,10 @@ func dbDecodeT0(encoded string, row *T0) {
 }
 
 //go:noinline
-func dbStartT0(table *impl.Table, row *T0) *impl.Workspace {
+func dbDraftT0(table *impl.Table, row *T0) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeT0(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfT0(row *T0, auto uint64) int32 {
@@ -1158,7 +1161,7 @@ func dbLookaheadT1(table *impl.Table, keys []int32) {
 //
 //go:noinline
 func (t DBT1Table) Insert(row T1) (key int32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartT1(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftT1(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT1(&row, auto)
 	}
@@ -1176,7 +1179,8 @@ func (t DBT1Table) InsertMany(rows []T1) ([]int32, error) {
 //
 //go:noinline
 func (t DBT1Table) Upsert(row T1) (key int32, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartT1(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<32))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftT1(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT1(&row, auto)
 	}
@@ -1187,7 +1191,8 @@ func (t DBT1Table) Upsert(row T1) (key int32, err error) {
 //
 //go:noinline
 func (t DBT1Table) Update(row T1) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartT1(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<32))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftT1(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -1212,7 +1217,8 @@ func (t DBT1Table) Delete(key int32) error {
 //
 //go:noinline
 func (t DBT1Table) UpdateIf(row T1) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartT1(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, uint64(row.A0)<<32))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftT1(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -1904,10 +1910,10 @@ func dbDecodeT1(encoded string, row *T1) {
 }
 
 //go:noinline
-func dbStartT1(table *impl.Table, row *T1) *impl.Workspace {
+func dbDraftT1(table *impl.Table, row *T1) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeT1(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfT1(row *T1, auto uint64) int32 {
@@ -2078,7 +2084,7 @@ func dbLookaheadT2(table *impl.Table, keys []T2Key) {
 //
 //go:noinline
 func (t DBT2Table) Insert(row T2) (key T2Key, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartT2(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftT2(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT2(&row, auto)
 	}
@@ -2096,7 +2102,8 @@ func (t DBT2Table) InsertMany(rows []T2) ([]T2Key, error) {
 //
 //go:noinline
 func (t DBT2Table) Upsert(row T2) (key T2Key, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartT2(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashInteger(0, uint64(row.A0)), uint64(row.B0)))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftT2(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT2(&row, auto)
 	}
@@ -2107,7 +2114,8 @@ func (t DBT2Table) Upsert(row T2) (key T2Key, err error) {
 //
 //go:noinline
 func (t DBT2Table) Update(row T2) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartT2(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashInteger(0, uint64(row.A0)), uint64(row.B0)))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftT2(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -2132,7 +2140,8 @@ func (t DBT2Table) Delete(key T2Key) error {
 //
 //go:noinline
 func (t DBT2Table) UpdateIf(row T2) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartT2(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashInteger(0, uint64(row.A0)), uint64(row.B0)))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftT2(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -2796,10 +2805,10 @@ func dbDecodeT2(encoded string, row *T2) {
 }
 
 //go:noinline
-func dbStartT2(table *impl.Table, row *T2) *impl.Workspace {
+func dbDraftT2(table *impl.Table, row *T2) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeT2(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfT2(row *T2, auto uint64) T2Key {
@@ -2938,7 +2947,7 @@ func dbLookaheadT3(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -2947,7 +2956,7 @@ func dbLookaheadT3(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBT3Table) Insert(row T3) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartT3(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftT3(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT3(&row, auto)
 	}
@@ -2965,7 +2974,8 @@ func (t DBT3Table) InsertMany(rows []T3) ([]string, error) {
 //
 //go:noinline
 func (t DBT3Table) Upsert(row T3) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartT3(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.A0))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftT3(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT3(&row, auto)
 	}
@@ -2976,7 +2986,8 @@ func (t DBT3Table) Upsert(row T3) (key string, err error) {
 //
 //go:noinline
 func (t DBT3Table) Update(row T3) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartT3(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.A0))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftT3(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -3001,7 +3012,8 @@ func (t DBT3Table) Delete(key string) error {
 //
 //go:noinline
 func (t DBT3Table) UpdateIf(row T3) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartT3(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.A0))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftT3(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -3393,10 +3405,10 @@ func dbDecodeT3(encoded string, row *T3) {
 }
 
 //go:noinline
-func dbStartT3(table *impl.Table, row *T3) *impl.Workspace {
+func dbDraftT3(table *impl.Table, row *T3) (impl.Draft, error) {
 	w := table.StartRow()
 	dbEncodeT3(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfT3(row *T3, auto uint64) string {
@@ -3450,18 +3462,40 @@ var (
 //
 //go:noinline
 func (t DBT4View) Get(key string) (row T4, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(key) {
+			hash = impl.HashShort(hash, key)
+		} else {
+			hash = impl.HashText(hash, key)
+		}
+		place := probe.Place(0, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(0, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.Serial = pos.Int64(0)
+			row.Title, pos = pos.Str(8)
+			row.Count = pos.Int32(0)
+			row.Note, pos = pos.Str(4)
+			row.Rev = pos.Uint64(0)
+			row.A0, pos = pos.Str(8)
+			row.A1 = pos.Int32(0)
+			row.A2 = pos.Int32(4)
+			row.A3 = pos.Time(8)
+			if ok = (impl.IsShort(key) && impl.SameShort(row.A0, key) || row.A0 == key); ok {
+				return row, ok
+			}
+			row = T4{}
+		}
+	}
 	encoded, ok := impl.TableOf(t.dbTableRef).GetText(0, key)
 	if ok {
-		pos := impl.StartOf(encoded)
-		row.Serial = pos.Int64(0)
-		row.Title, pos = pos.Str(8)
-		row.Count = pos.Int32(0)
-		row.Note, pos = pos.Str(4)
-		row.Rev = pos.Uint64(0)
-		row.A0, pos = pos.Str(8)
-		row.A1 = pos.Int32(0)
-		row.A2 = pos.Int32(4)
-		row.A3 = pos.Time(8)
+		dbDecodeT4(encoded, &row)
 	}
 	return row, ok
 }
@@ -3557,7 +3591,7 @@ func dbLookaheadT4(table *impl.Table, keys []string) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.Add(impl.String(key))
+		ahead.AddHash(impl.HashText(0, key))
 	}
 	ahead.Fetch()
 }
@@ -3566,7 +3600,7 @@ func dbLookaheadT4(table *impl.Table, keys []string) {
 //
 //go:noinline
 func (t DBT4Table) Insert(row T4) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Insert(dbStartT4(impl.TableOf(t.dbTableRef), &row))
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftT4(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT4(&row, auto)
 	}
@@ -3584,7 +3618,8 @@ func (t DBT4Table) InsertMany(rows []T4) ([]string, error) {
 //
 //go:noinline
 func (t DBT4Table) Upsert(row T4) (key string, err error) {
-	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbStartT4(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.A0))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftT4(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT4(&row, auto)
 	}
@@ -3595,7 +3630,8 @@ func (t DBT4Table) Upsert(row T4) (key string, err error) {
 //
 //go:noinline
 func (t DBT4Table) Update(row T4) error {
-	return impl.TableOf(t.dbTableRef).Update(dbStartT4(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.A0))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftT4(impl.TableOf(t.dbTableRef), &row))
 }
 
 // Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
@@ -3620,7 +3656,8 @@ func (t DBT4Table) Delete(key string) error {
 //
 //go:noinline
 func (t DBT4Table) UpdateIf(row T4) (uint64, error) {
-	return impl.TableOf(t.dbTableRef).UpdateIf(dbStartT4(impl.TableOf(t.dbTableRef), &row))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(0, row.A0))
+	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftT4(impl.TableOf(t.dbTableRef), &row))
 }
 
 // DeleteIf removes a row. Unless it still has this revision, it gives ErrConflict.
@@ -4245,10 +4282,24 @@ func dbDecodeT4(encoded string, row *T4) {
 }
 
 //go:noinline
-func dbStartT4(table *impl.Table, row *T4) *impl.Workspace {
+func dbDraftT4(table *impl.Table, row *T4) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(44 + impl.StrSize(row.Title) + impl.StrSize(row.Note) + impl.StrSize(row.A0)); ok {
+		pos.SetUint64(0, uint64(row.Serial))
+		pos = pos.SetStr(8, row.Title)
+		pos.SetUint32(0, uint32(row.Count))
+		pos = pos.SetStr(4, row.Note)
+		pos.SetUint64(0, row.Rev)
+		pos = pos.SetStr(8, row.A0)
+		pos.SetUint32(0, uint32(row.A1))
+		pos.SetUint32(4, uint32(row.A2))
+		ok = pos.SetTime(8, row.A3, table) && ok
+		if ok {
+			return draft, nil
+		}
+	}
 	w := table.StartRow()
 	dbEncodeT4(w.Encoder(), *row)
-	return w
+	return table.FinishRow(w)
 }
 
 func dbKeyOfT4(row *T4, auto uint64) string {
