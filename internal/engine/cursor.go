@@ -83,14 +83,19 @@ func (c *Cursor) restart(span *Span, desc bool, want int) {
 func (c *Cursor) Close() {
 	c.closeBehind()
 	c.release()
-	clear(c.versions)
-	clear(c.rows)
-	c.versions, c.rows = c.versions[:0], c.rows[:0]
-	c.scratch.Forget()
+	c.forgetRows()
 	// The keys of a span may lie in its query's memory, and would keep that query's view from being collected.
 	c.span, c.part, c.rest, c.listingState = Span{}, keyplan.Bounds{}, artfork.Range{}, listingState{}
-	c.source, c.index, c.known, c.startedAfter = source{}, nil, nil, ""
+	c.source, c.index, c.startedAfter = source{}, nil, ""
 	cursorPool.Put(c)
+}
+
+// forgetRows keeps a cursor that is put aside from holding on to versions.
+func (c *Cursor) forgetRows() {
+	clear(c.versions)
+	clear(c.rows)
+	c.versions, c.rows, c.known = c.versions[:0], c.rows[:0], nil
+	c.scratch.Forget()
 }
 
 // enterPart moves on to the next part, if there is one.

@@ -14,8 +14,7 @@ import (
 // at which any of them comes. A survey returns no row. It notes the ranges between those places as gaps, which this
 // walk and later ones then skip.
 //
-// So a late page costs in proportion to the table's rows at most. To cost less, every write would have to keep in
-// each entry which one of its row comes before it.
+// So a late page that no scout serves costs in proportion to the table's rows at most.
 
 // A survey has looked at some of a snapshot's links. Of those rows, places has each one that comes at a key from low
 // up to high. That range only shrinks: at one end as the walk goes on, and at the other to keep the places few.

@@ -7,7 +7,7 @@
 //	db, open, table, contents      what a database is made of
 //	version, directory, links      rows
 //	index, entries, moves, warm    keys
-//	shortread, read, sequence      point reads
+//	shortread, probe, read         point reads, with sequence
 //	stage, rules, commit           the steps of every write
 //	write, modify, claim, gate     single-row writes, with shortwrite
 //	tx*, tablelock, writeset       transactions
@@ -19,7 +19,7 @@
 //	shown, holdback                keeping readers from what is not synced
 //	span, cursor*, gaps            walking an index
 //	query*, after, walk, sort      queries
-//	page, counts                   more ways to read them
+//	page, scout, counts            more ways to read them
 //	sharers                        rows of the past that share a unique key
 //	combine, row*, selectors       combined queries, with streams and listing
 //	listeners, feed, watch*        waiting for changes, with await*

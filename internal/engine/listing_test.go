@@ -158,3 +158,38 @@ func TestAListingLeavesOutWhatIsNotCommitted(t *testing.T) {
 		return nil
 	}))
 }
+
+func TestScansOfASmallTableThatRestsLeaveTheTree(t *testing.T) {
+	db, live := newListable(t)
+	scans := func(h items) (all [][]uint64) {
+		for from := uint64(0); from < listedRows; from += 97 {
+			up, down := h.where(byID, keyplan.Gt, from), descending(h.where(byGroup, keyplan.Le, from%50))
+			up.Limit(100)
+			down.After(newItem(from).inGroup(from % 7).encode())
+			all = append(all, idsOf(up), idsOf(down), idsOf(h.in(byGroup, from%9, 100)))
+		}
+		return all
+	}
+	ids, groups, want := live.meter(byID), live.meter(byGroup), scans(live)
+	same := func(what string, h items) { wantEqual(t, what, slices.EqualFunc(scans(h), want, slices.Equal), true) }
+	for range 5 {
+		same("while the listings are made", live)
+	}
+	wantEqual(t, "entries from the trees", ids.during(func() {
+		wantEqual(t, "entries from one tree", groups.during(func() { same("from the listings", live) }), 0)
+	}), 0)
+	view := openView(t, db)
+	must(t, live.upsert(newItem(1).inGroup(100), newItem(listedRows+1)))
+	must(t, live.remove(2))
+	same("in a view that has outlasted writes", view)
+	wantIDs(t, "after the writes", live.where(byID, keyplan.Le, 3), 1, 3)
+}
+
+func TestScansOfALargeTableMakeNoListing(t *testing.T) {
+	_, live := newItems(t)
+	must(t, live.insertAll(itemsFrom(1, cachedRows)))
+	for range 6 {
+		wantEqual(t, "rows", len(idsOf(live.By(byID))), cachedRows)
+	}
+	wantEqual(t, "listed", live.isListed(byID), false)
+}

@@ -16,6 +16,7 @@ type snapshot struct {
 	gaps        atomic.Pointer[sharedGaps]
 	listings    atomic.Pointer[[]listing] // by index
 	rowsScanned atomic.Int64              // counts up to its number of rows; see noteBatch
+	scouts      scouts
 	// uninstalled has versions that it sees and the directory may lack; see earlysnapshot.go.
 	uninstalled atomic.Pointer[writeSet]
 

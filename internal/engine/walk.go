@@ -85,7 +85,14 @@ func (w *Walk) begin(q *Query) (want int) {
 }
 
 func (w *Walk) streamFrom(c *Cursor) {
-	if after := w.query.start(); after != nil {
+	after := w.query.start()
+	if after != nil && c.canScout() {
+		if scouted := c.scoutedFrom(after.key); scouted != nil {
+			w.stream = scouted
+			return
+		}
+	}
+	if after != nil {
 		c.startBehind(*after)
 	}
 	w.stream = c

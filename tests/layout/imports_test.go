@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -49,6 +50,24 @@ func TestProgramsLinkOnlyTheDependenciesThatTheyUse(t *testing.T) {
 			if linked := strings.Contains(dependencies, "github.com/"+owner+"/"); linked != (owner == want) {
 				t.Errorf("%s links %s: %v", dir, owner, linked)
 			}
+		}
+	}
+}
+
+// A step that outgrows Go's budget for inlining would slow every Get, and break nothing else.
+func TestTheStepsOfAGeneratedGetterAreInlined(t *testing.T) {
+	build := exec.Command("go", "build", "-gcflags=-m", "./probes/internal/tables/keys")
+	build.Dir, build.Env = "../..", append(os.Environ(), "GOARCH=amd64")
+	out, err := build.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	for _, step := range []string{
+		"(*Table).Probe", "Probe.InSequence", "HashInteger", "HashShort", "Probe.Place", "Match", "Link", "Probe.Load",
+		"Probe.Shows", "RowOf", "Position.Str", "Position.LastStr", "SameShort",
+	} {
+		if !strings.Contains(string(out), "inlining call to impl."+step+"\n") {
+			t.Errorf("impl.%s is not inlined", step)
 		}
 	}
 }

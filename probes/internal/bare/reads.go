@@ -81,6 +81,9 @@ func filled(engines []Engine, source items.Source, rows int, replace bool) (tabl
 // oneThereIn is how often a key among the absent ones is there after all, which shows that they were read.
 const oneThereIn = 1000
 
+// scansPerUpdate is too few for a small table to make a listing.
+const scansPerUpdate = 20
+
 func (b *bench) reads(rows int, keys string, more []Engine) error {
 	source, engines := items.Source{Random: keys == random}, append([]Engine{Ours, ByHand}, more...)
 	if keys == random { // the prototype has no short way for keys in sequence
@@ -133,6 +136,17 @@ func (b *bench) reads(rows int, keys string, more []Engine) error {
 	}
 	getters := everyone(func(t Table, round int) uint64 { return t.GetEach(ofRound(ids, round, points)) })
 	scanners := everyone(func(t Table, round int) uint64 { return t.ScanEach(ofRound(ids, round, scans)) })
+	// The updates change no value, so every engine still gives the same rows.
+	rewritten := source.Revised(picks[:scans], 0)
+	writingScanners := everyone(func(t Table, round int) (digests uint64) {
+		for i, starts := 0, ofRound(ids, round, scans); i < scans; i += scansPerUpdate {
+			if t.UpdateEach(rewritten[i:i+1]) != nil {
+				return 0
+			}
+			digests += t.ScanEach(starts[i:min(i+scansPerUpdate, scans)])
+		}
+		return digests
+	})
 	return errors.Join(
 		get(getByRef, everyone(func(t Table, round int) uint64 { return t.GetEachByRef(ofRound(refs, round, points)) })...),
 		get(getByID, append(getters, byID(mapsByMethod, maps.CallGetEach))...),
@@ -144,5 +158,6 @@ func (b *bench) reads(rows int, keys string, more []Engine) error {
 			everyone(func(t Table, round int) uint64 { return t.GetEach(ofRound(absent, round, points)) })...),
 		b.compare(scan, rows, keys, scans, scanners[1].answer, scanners...),
 		b.compare(sum, rows, keys, rows, prices,
-			contender{Ours.Name, func(int) uint64 { return ours.SumPrices() }}, contender{ByHand.Name, func(int) uint64 { return maps.SumPrices() }}))
+			contender{Ours.Name, func(int) uint64 { return ours.SumPrices() }}, contender{ByHand.Name, func(int) uint64 { return maps.SumPrices() }}),
+		b.compare(scanWritten, rows, keys, scans, scanners[1].answer, writingScanners...))
 }

@@ -35,33 +35,35 @@ func (w work) format(figure float64) string {
 }
 
 var (
-	getByRef   = work{"string", "Get by string"}
-	getByID    = work{"get", "Get by primary key"}
-	getChain   = work{"chain", "Get, each key depending on the last row"}
-	getInView  = work{"view", "Get in a view"}
-	getInTx    = work{"tx", "Get in a transaction"}
-	getByUUID  = work{"keys", "Get by UUID"}
-	getByPair  = work{"keys", "Get by two integers"}
-	getByName  = work{"keys", "Get by an integer and a string"}
-	getAbsent  = work{"absent", "Get of an absent key"}
-	getMany    = work{"many", "GetMany, 100 keys at a time"}
-	scan       = work{"scan", "Scan of 100 rows"}
-	sum        = work{"sum", "Sum of a field, for each row"}
-	update     = work{"update", "Update"}
-	insert     = work{"insert", "Insert"}
-	remove     = work{"delete", "Delete"}
-	bulk       = work{"bulk", "InsertMany, for each row"}
-	rowBytes   = work{"bytes", "Bytes a row"}
-	collection = work{"gc", "GC cycle"}
-	churned    = work{"gc", "GC cycle, all rows updated"}
-	numberTree = work{"tree", "Bare tree, scan of 100 numbers"}
-	stringTree = work{"tree", "Bare tree, scan of 100 strings"}
-	ycsbC      = work{"ycsb", "YCSB C"}
-	ycsbA      = work{"ycsb", "YCSB A"}
-	ycsbE      = work{"ycsb", "YCSB E"}
+	getByRef    = work{"string", "Get by string"}
+	getByID     = work{"get", "Get by primary key"}
+	getChain    = work{"chain", "Get, each key depending on the last row"}
+	getInView   = work{"view", "Get in a view"}
+	getInTx     = work{"tx", "Get in a transaction"}
+	getByUUID   = work{"keys", "Get by UUID"}
+	getByPair   = work{"keys", "Get by two integers"}
+	getByName   = work{"keys", "Get by an integer and a string"}
+	getAbsent   = work{"absent", "Get of an absent key"}
+	getMany     = work{"many", "GetMany, 100 keys at a time"}
+	scan        = work{"scan", "Scan of 100 rows"}
+	scanWritten = work{"scan", "Scan, with an update before every 20th"}
+	sum         = work{"sum", "Sum of a field, for each row"}
+	update      = work{"update", "Update"}
+	insert      = work{"insert", "Insert"}
+	remove      = work{"delete", "Delete"}
+	bulk        = work{"bulk", "InsertMany, for each row"}
+	rowBytes    = work{"bytes", "Bytes a row"}
+	collection  = work{"gc", "GC cycle"}
+	churned     = work{"gc", "GC cycle, all rows updated"}
+	numberTree  = work{"tree", "Bare tree, scan of 100 numbers"}
+	stringTree  = work{"tree", "Bare tree, scan of 100 strings"}
+	ycsbC       = work{"ycsb", "YCSB C"}
+	ycsbA       = work{"ycsb", "YCSB A"}
+	ycsbE       = work{"ycsb", "YCSB E"}
 
 	works = []work{
-		getByRef, getByID, getChain, getInView, getInTx, getByUUID, getByPair, getByName, getAbsent, getMany, scan, sum,
+		getByRef, getByID, getChain, getInView, getInTx, getByUUID, getByPair, getByName, getAbsent, getMany, scan, scanWritten,
+		sum,
 		update, insert, remove, bulk, rowBytes, collection, churned, numberTree, stringTree, ycsbC, ycsbA, ycsbE,
 	}
 )
