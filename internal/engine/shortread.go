@@ -17,6 +17,8 @@ import (
 // the first slot that its tag matches. They leave every other case by a call that they do not come back from,
 // since any other call would make them save their registers.
 //
+// The getters of small flat rows take those steps themselves; see probe.go.
+//
 // The short way takes no lock, and writes to no memory that another goroutine uses.
 
 // direct reports whether the short way is open, and must be asked before the directory is read. It is not
@@ -27,10 +29,19 @@ func (h *Handle) isLive() bool { return h.live != 0 }
 
 // seesInScope reports whether a view or a transaction sees a version that was current a moment ago.
 func (h *Handle) seesInScope(link uint32, v *version) bool {
-	if h.tx == nil {
+	switch {
+	case h.tx == nil:
 		snap := h.plainSnapshot()
 		return snap != nil && v.stamp <= snap.epoch
+	case h.tx.byHand: // its guard notes which goroutine has used it last
+		return h.seesUnderGuard(link)
 	}
+	// A rollback from outside changes nothing that is read here but the gate's holder, so this needs no guard.
+	w := h.lockedPart()
+	return w != nil && (len(w.writes.changes) == 0 || w.writes.find(link) < 0)
+}
+
+func (h *Handle) seesUnderGuard(link uint32) bool {
 	h.tx.lock()
 	w := h.lockedPart()
 	sees := w != nil && w.writes.find(link) < 0
@@ -66,7 +77,7 @@ func (h *Handle) plainSnapshot() *snapshot {
 }
 
 // lockedPart returns the transaction's part in the table if it holds the gate, and has since before this
-// read began. It needs the guard.
+// read began.
 func (h *Handle) lockedPart() *txTable {
 	if h.table.gate.holder.Load() == h.tx {
 		for _, w := range h.tx.used {
