@@ -93,7 +93,7 @@ func (t *Tree) inner(e node.Edge) inner {
 const noWord = 0
 
 // The next three return the word of a node that has its slot for a key byte, or noWord. They are Find with constant
-// offsets, and small enough to be inlined in a search. That for a node15 takes the byte's position among its keys.
+// offsets, and small enough to be inlined in a search. wordIn15 takes the byte's position among the node's keys.
 
 func wordIn3(block arena.Block, b byte) int {
 	h := block.Word(0).Load()

@@ -54,7 +54,7 @@ func (t *Tree) inner(e node.Edge) inner {
 const noWord = metaWord
 
 // The next three return the word of a node that has its slot for a key byte, or noWord. They are Find with constant
-// offsets, and small enough to be inlined in a search. That for a node16 takes the byte's position among its keys.
+// offsets, and small enough to be inlined in a search. wordIn16 takes the byte's position among the node's keys.
 
 func wordIn4(block arena.Block, b byte) int {
 	meta := block.Word(metaWord).Load()

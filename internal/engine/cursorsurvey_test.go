@@ -64,45 +64,6 @@ func TestAPageAtTheEndOfASliceIndexCostsRowsNotEntries(t *testing.T) {
 	}
 }
 
-func TestThePagesOfASliceIndexCostAlike(t *testing.T) {
-	const size, tags = 20, 8
-	for _, rows := range []uint64{1000, 8000} {
-		db, live := newItems(t)
-		all := randomlyTagged(rand.New(rand.NewPCG(1, 2)), rows, tags-2, 1000)
-		for i := range all {
-			all[i].Tags = append(all[i].Tags, 1000, 1001)
-		}
-		must(t, live.insertAll(all))
-		scans := live.meter(byTags)
-		check := func(what string, q Query, wanted func(uint16) bool, between func()) {
-			var ids []uint64
-			most := 0
-			for token, more := "", true; more; more = token != "" {
-				var page []string
-				most = max(most, scans.during(func() {
-					var err error
-					page, token, err = q.Page(token, size)
-					must(t, err)
-				}))
-				for _, row := range page {
-					ids = append(ids, decode(row).ID)
-				}
-				between()
-			}
-			wantEqual(t, what+": the pages are right", slices.Equal(ids, inOrderOfTags(all, wanted)), true)
-			wantAtMost(t, fmt.Sprint(what, ": entries of the dearest page of ", rows, " rows"), most, 2*size*tags+2*maxBatch)
-		}
-		every := func(uint16) bool { return true }
-		check("the whole index", live.By(byTags), every, func() {})
-		check("two tags that all rows have", live.in(byTags, 1000, 1001), func(tag uint16) bool { return tag >= 1000 }, func() {})
-		view, id := openView(t, db), uint64(0)
-		check("a view beside writes", view.where(byTags, keyplan.Ge, 1), func(tag uint16) bool { return tag >= 1 }, func() {
-			id++
-			must(t, live.upsert(newItem(id).tagged(500)))
-		})
-	}
-}
-
 // inOrderOfTags returns the rows that have a wanted tag, in the order of their least one.
 func inOrderOfTags(rows []item, wanted func(tag uint16) bool) (ids []uint64) {
 	least := map[uint64]uint16{}

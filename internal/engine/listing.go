@@ -15,7 +15,8 @@ import (
 // Counts and combined queries read long runs of links, and in a tree each link costs about a cache miss. So a
 // snapshot whose readers have scanned an index twice over copies it into arrays, from which a link costs next to
 // nothing. Those readers do the copying, each for as many entries as it scans, so none of them stalls, and a table
-// that is written often never starts. Writers know nothing of a listing: it goes with its snapshot.
+// that is written often never starts. Writers know nothing of a listing: it goes with its snapshot. In a small
+// table, where the tree is a large part of a scan's cost, walks that want rows make and use listings too.
 
 // A listing is the entries of one index that one snapshot sees. Once it is complete it never changes.
 type listing struct {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"sort"
 	"strings"
 	"sync"
@@ -9,15 +10,19 @@ import (
 )
 
 // In a span of an index on a slice, a row comes at its first entry. So late pages would have to pass over the other
-// entries of all the rows before them. While the pages read one snapshot, a scout spreads that work evenly. Each page
-// has it pass as many entries as the page's own rows have, and it lists the rows that it meets. All the entries before
-// a row's place are those of earlier rows, so the scout keeps ahead, and the pages just read its list.
+// entries of all the rows before them. While ascending pages read one snapshot, a scout spreads that work evenly. It
+// lists the rows that it meets, and each page has it pass about twice as many entries as the page's own rows have. All
+// the entries before a row's place are those of earlier rows, so the scout gets ahead, and pages just read its list.
 //
-// A page that the scout has not reached, such as the first after a write, falls back on cursorsurvey.go.
+// A page that the scout has not reached, as after a write, falls back on cursorsurvey.go.
 type scout struct {
+	span string // its name
+	// These two are under the lock of the snapshot's scouts, so that a first page never waits for a step.
+	owed int64 // entries that the next page has it pass
+	used bool
+
 	sync.Mutex
-	met  idSet // whose list has the links of the rows, in order
-	owed int   // entries that pages have paid for
+	met idSet // whose list has the links of the rows, in order
 	// cursor is nil before the first step and after the last. It has no hold on the snapshot, since only a
 	// reader that has one moves it.
 	cursor *Cursor
@@ -27,53 +32,59 @@ type scout struct {
 // mostScouts bounds the spans that one snapshot has scouts for.
 const mostScouts = 16
 
-// scouts is those of a snapshot, by the name of their span.
+// scouts is those of a snapshot, in the order in which they came.
 type scouts struct {
-	mu     sync.Mutex
-	bySpan map[string]*scout
+	mu  sync.Mutex
+	all []*scout
 }
 
 // canScout reports whether a walk that has just been opened passes over entries that a scout could.
 func (c *Cursor) canScout() bool { return c.notesLinks && c.index.ordered != nil && c.span.ascends() }
 
-// scout returns that of the cursor's span. It may be nil, unless it is to be made.
-func (c *Cursor) scout(create bool) *scout {
-	all := &c.snapshot.scouts
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	if all.bySpan == nil && !create {
-		return nil
-	}
-	name := c.nameOfSpan()
-	if all.bySpan[name] == nil && create {
-		if len(all.bySpan)%mostScouts == 0 {
-			all.bySpan = map[string]*scout{}
+// find returns that of a cursor's span, or nil. It needs the lock.
+func (s *scouts) find(c *Cursor) *scout {
+	for _, scout := range s.all {
+		if scout.span == c.nameOfSpan() {
+			return scout
 		}
-		all.bySpan[name] = new(scout)
 	}
-	return all.bySpan[name]
+	return nil
 }
 
-// payScout follows a page that is not the last. The entries of its last row stand for those of the others, with a
-// margin. The next page does the work, so a first page that is the only one costs no more.
-func (c *Cursor) payScout(rows int, entries *keyplan.Entries, isFirst bool) {
-	s := c.scout(isFirst)
-	if s == nil {
-		return
+// add makes room by dropping the oldest scout that has never been used, since most first pages have no second.
+func (s *scouts) add(c *Cursor) *scout {
+	if len(s.all) == mostScouts {
+		dropped := max(0, slices.IndexFunc(s.all, func(scout *scout) bool { return !scout.used }))
+		s.all = slices.Delete(s.all, dropped, dropped+1)
 	}
-	inSpan := 0
-	for i := range entries.Len() {
-		if c.span.contains(entries.At(i)) {
+	s.all = append(s.all, &scout{span: c.nameOfSpan()})
+	return s.all[len(s.all)-1]
+}
+
+// payScout follows a page that is not the last. The next page does the work, so a first page that is the only one
+// costs no more. The entries of the last row stand for those of the others, as far as their sizes allow.
+func (c *Cursor) payScout(page []string, last *keyplan.Entries) {
+	var inSpan, bytes int64
+	for i := range last.Len() {
+		if c.span.contains(last.At(i)) {
 			inSpan++
 		}
 	}
-	s.Lock()
-	defer s.Unlock()
-	s.owed += 2 * rows * inSpan
+	for _, row := range page {
+		bytes += int64(len(row))
+	}
+	scouts := &c.snapshot.scouts
+	scouts.mu.Lock()
+	defer scouts.mu.Unlock()
+	s := scouts.find(c)
+	if s == nil {
+		s = scouts.add(c)
+	}
+	s.owed = max(s.owed, 2*inSpan*min(int64(len(page)), bytes/int64(len(page[len(page)-1]))))
 }
 
-// step passes some more entries, for the cursor of a reader.
-func (s *scout) step(reader *Cursor) {
+// step passes some more entries for the cursor of a reader, and returns how many.
+func (s *scout) step(reader *Cursor) int64 {
 	if s.cursor == nil {
 		// The keys of the reader's span may lie in its query, which would keep a view from being collected.
 		parts := make(partList, reader.span.partCount())
@@ -88,11 +99,11 @@ func (s *scout) step(reader *Cursor) {
 	}
 	links := s.cursor.nextLinks()
 	s.met.addAll(links)
-	s.owed -= len(links)
 	s.cursor.forgetRows()
 	if s.done = len(links) == 0; s.done {
 		s.cursor = nil
 	}
+	return int64(len(links))
 }
 
 // A scoutedStream gives the rows of a scout's list from a position on.
@@ -104,13 +115,20 @@ type scoutedStream struct {
 
 // scoutedFrom returns the stream of the rows that come after a key, or nil unless a scout has got that far.
 func (c *Cursor) scoutedFrom(key string) *scoutedStream {
-	s := c.scout(false)
+	var owed int64
+	scouts := &c.snapshot.scouts
+	scouts.mu.Lock()
+	s := scouts.find(c)
+	if s != nil {
+		owed, s.owed, s.used = s.owed, 0, true
+	}
+	scouts.mu.Unlock()
 	if s == nil {
 		return nil
 	}
 	s.Lock()
-	for s.owed > 0 && !s.done {
-		s.step(c)
+	for owed > 0 && !s.done {
+		owed -= s.step(c)
 	}
 	links, done := s.met.list, s.done
 	s.Unlock()

@@ -19,7 +19,7 @@ import (
 //
 // The getters of small flat rows take those steps themselves; see probe.go.
 //
-// The short way takes no lock, and writes to no memory that another goroutine uses.
+// Outside transactions, the short way takes no lock, and writes to no memory that another goroutine uses.
 
 // direct reports whether the short way is open, and must be asked before the directory is read. It is not
 // while a transaction is being published, or while a function of Await runs, which may be the one that reads.

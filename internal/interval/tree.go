@@ -12,7 +12,7 @@ import (
 // a random priority. An empty tree is nil.
 type Node struct {
 	Low, High string // High is left out
-	Value     any // no type parameter, since every package with tables would compile the tree again
+	Value     any    // no type parameter, since every package with tables would compile the tree again
 
 	left, right *Node
 	// reach is the node with the greatest High at or below this one, or nil if all of those are retired.

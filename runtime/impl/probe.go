@@ -12,7 +12,7 @@ type Probe struct{ steps engine.Probe }
 // A Place is where a hash table has the entries of a hash.
 type Place = hashtable.Place
 
-// Probe starts one, and reports whether it may go on.
+// Probe starts a point read, and reports whether it may go on.
 func (t *Table) Probe() (Probe, bool) {
 	steps, open := t.handle.Probe()
 	return Probe{steps}, open

@@ -68,7 +68,7 @@ func wantKeyed(t *testing.T, scope string, table KeyedReader, present func(n int
 func TestEveryPlainKeyFindsItsRowInEveryScope(t *testing.T) {
 	stored, err := OpenDB(t.TempDir())
 	must(t, err)
-	defer stored.Close()
+	defer func() { must(t, stored.Close()) }()
 	for _, db := range []*DB{NewDB(), stored} {
 		var rows []Keyed
 		for n := range keyedRows {
@@ -146,4 +146,22 @@ func TestARefusedRowNamesItsField(t *testing.T) {
 	if db.Valued.Len() != 0 {
 		t.Error("a refused row was stored")
 	}
+}
+
+func TestAKeyMayHaveTheNameOfAGettersVariable(t *testing.T) {
+	db := NewDB()
+	want := Clashing{ID: 1, Hash: 77, Link: 5, Match: 6, Version: "v", Probe: "p", Open: 2, Place: "here", Pos: 3, Encoded: [8]byte{4}, Hash_: 9}
+	_, err := db.Clashing.Insert(want)
+	must(t, err)
+	check := func(row Clashing, ok bool) {
+		t.Helper()
+		if !ok || row != want {
+			t.Errorf("got %v, %v", row, ok)
+		}
+	}
+	check(db.Clashing.GetByHash(77))
+	check(db.Clashing.GetByLink(5))
+	check(db.Clashing.GetByMatch(6))
+	check(db.Clashing.GetByVersion("v"))
+	check(db.Clashing.GetByRest("p", 2, "here", 3, [8]byte{4}, 9))
 }

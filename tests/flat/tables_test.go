@@ -38,3 +38,18 @@ type Valued struct {
 	Seen   Stamp
 	Last   Label
 }
+
+// A Clashing row has keys with the names that a getter gives its own variables.
+type Clashing struct {
+	ID      uint64 `wt:"pk,persist"`
+	Hash    uint64 `wt:"unique"`
+	Link    uint32 `wt:"unique"`
+	Match   uint64 `wt:"unique"`
+	Version string `wt:"unique"`
+	Probe   string `wt:"unique=Probe+Open+Place+Pos+Encoded+Hash_,name=Rest"`
+	Open    int
+	Place   string
+	Pos     int8
+	Encoded [8]byte
+	Hash_   uint64 //nolint:revive,staticcheck // it is the name that a variable would take next
+}

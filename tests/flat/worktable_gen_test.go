@@ -17,22 +17,25 @@ const _ = impl.GeneratedFor4ElseRunGoGenerate
 type DB struct {
 	dbCore
 
-	Keyed  DBKeyedTable
-	Valued DBValuedTable
+	Keyed    DBKeyedTable
+	Valued   DBValuedTable
+	Clashing DBClashingTable
 }
 
 // DBView is every table at one instant.
 type DBView struct {
-	Keyed  DBKeyedView
-	Valued DBValuedView
+	Keyed    DBKeyedView
+	Valued   DBValuedView
+	Clashing DBClashingView
 
 	dbScope impl.TableRef
 }
 
 // DBTx is a transaction. It may also be a fork. One goroutine at a time may use it, until it ends.
 type DBTx struct {
-	Keyed  DBKeyedTable
-	Valued DBValuedTable
+	Keyed    DBKeyedTable
+	Valued   DBValuedTable
+	Clashing DBClashingTable
 
 	dbScope impl.TableRef
 }
@@ -41,7 +44,7 @@ type DBTx struct {
 //
 //go:noinline
 func NewDB() *DB {
-	return dbWrap(impl.New(&dbKeyedDef, &dbValuedDef))
+	return dbWrap(impl.New(&dbKeyedDef, &dbValuedDef, &dbClashingDef))
 }
 
 // OpenDB opens the store in dir, creating or recovering it as needed. One process at a time can
@@ -49,7 +52,7 @@ func NewDB() *DB {
 //
 //go:noinline
 func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
-	core, err := impl.Open(dir, opts, dbTxOf, &dbKeyedDef, &dbValuedDef)
+	core, err := impl.Open(dir, opts, dbTxOf, &dbKeyedDef, &dbValuedDef, &dbClashingDef)
 	if err != nil {
 		return nil, err
 	}
@@ -60,12 +63,13 @@ func OpenDB(dir string, opts ...wt.Option) (*DB, error) {
 func dbViewOf(scope impl.Scope) *DBView {
 	var memory struct {
 		holder DBView
-		tables [2]impl.Table
+		tables [3]impl.Table
 	}
 	impl.Bind(memory.tables[:], scope)
 	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
 	memory.holder.Keyed.dbTableRef = impl.RefOf(&memory.tables[0])
 	memory.holder.Valued.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Clashing.dbTableRef = impl.RefOf(&memory.tables[2])
 	return &memory.holder
 }
 
@@ -97,12 +101,13 @@ func (db *DB) Await(ctx context.Context, fn func(view *DBView) (done bool, err e
 func dbTxOf(scope impl.Scope) *DBTx {
 	var memory struct {
 		holder DBTx
-		tables [2]impl.Table
+		tables [3]impl.Table
 	}
 	impl.Bind(memory.tables[:], scope)
 	memory.holder.dbScope = impl.RefOf(&memory.tables[0])
 	memory.holder.Keyed.dbTableRef = impl.RefOf(&memory.tables[0])
 	memory.holder.Valued.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Clashing.dbTableRef = impl.RefOf(&memory.tables[2])
 	return &memory.holder
 }
 
@@ -188,12 +193,13 @@ type dbQuery = impl.Query
 func dbWrap(core dbCore) *DB {
 	var memory struct {
 		holder DB
-		tables [2]impl.Table
+		tables [3]impl.Table
 	}
 	impl.Bind(memory.tables[:], impl.Live(core))
 	memory.holder.dbCore = core
 	memory.holder.Keyed.dbTableRef = impl.RefOf(&memory.tables[0])
 	memory.holder.Valued.dbTableRef = impl.RefOf(&memory.tables[1])
+	memory.holder.Clashing.dbTableRef = impl.RefOf(&memory.tables[2])
 	return &memory.holder
 }
 
@@ -2210,6 +2216,1277 @@ func dbKeyOfValued(row *Valued, auto uint64) string {
 	return row.Key
 }
 
+// ClashingReader reads the Clashing table of a database, a view or a transaction.
+type ClashingReader interface {
+	Get(key uint64) (row Clashing, ok bool)
+	GetByHash(hash uint64) (row Clashing, ok bool)
+	GetByLink(link uint32) (row Clashing, ok bool)
+	GetByMatch(match uint64) (row Clashing, ok bool)
+	GetByVersion(version string) (row Clashing, ok bool)
+	GetByRest(probe string, open int, place string, pos int8, encoded [8]byte, hash_ uint64) (row Clashing, ok bool)
+	Len() int
+	All() wt.Query[Clashing]
+	ByID() ClashingIDStep
+	ByHash() ClashingHashStep
+	ByLink() ClashingLinkStep
+	ByMatch() ClashingMatchStep
+	ByVersion() ClashingVersionStep
+	ByRest() ClashingRestStep
+}
+
+// ClashingWriter reads and writes the Clashing table of a database or a transaction.
+type ClashingWriter interface {
+	ClashingReader
+
+	Insert(row Clashing) (key uint64, err error)
+	InsertMany(rows []Clashing) ([]uint64, error)
+	Upsert(row Clashing) (key uint64, err error)
+	Update(row Clashing) error
+	Modify(key uint64, change func(*Clashing) error) error
+	Delete(key uint64) error
+}
+
+// DBClashingView is the Clashing table of a view.
+type DBClashingView struct {
+	dbTableRef
+}
+
+// DBClashingTable is the Clashing table of a database or a transaction.
+type DBClashingTable struct {
+	DBClashingView
+}
+
+var (
+	_ ClashingReader = DBClashingView{}
+	_ ClashingWriter = DBClashingTable{}
+)
+
+// Get returns the row with this primary key.
+//
+//go:noinline
+func (t DBClashingView) Get(key uint64) (row Clashing, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		link, found := probe.InSequence(key)
+		if !found {
+			var hash uint64
+			hash = impl.HashInteger(hash, key)
+			place := probe.Place(0, hash)
+			match := impl.Match(place, hash)
+			if match == 0 && probe.Lacks(0, place) {
+				return row, ok
+			}
+			link = impl.Link(place, match, hash)
+		}
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Hash = pos.Uint64(8)
+			row.Link = pos.Uint32(16)
+			row.Match = pos.Uint64(20)
+			row.Version, pos = pos.Str(28)
+			row.Probe, pos = pos.Str(0)
+			row.Open = pos.Int(0)
+			row.Place, pos = pos.Str(8)
+			row.Pos = pos.Int8(0)
+			pos.Raw(1, row.Encoded[:])
+			row.Hash_ = pos.Uint64(9)
+			if ok = row.ID == key; ok {
+				return row, ok
+			}
+			row = Clashing{}
+		}
+	}
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(0, key)
+	if ok {
+		dbDecodeClashing(encoded, &row)
+	}
+	return row, ok
+}
+
+// GetByHash returns the row with this Hash.
+//
+//go:noinline
+func (t DBClashingView) GetByHash(hash uint64) (row Clashing, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash_ uint64
+		hash_ = impl.HashInteger(hash_, hash)
+		place := probe.Place(1, hash_)
+		match := impl.Match(place, hash_)
+		if match == 0 && probe.Lacks(1, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash_)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Hash = pos.Uint64(8)
+			row.Link = pos.Uint32(16)
+			row.Match = pos.Uint64(20)
+			row.Version, pos = pos.Str(28)
+			row.Probe, pos = pos.Str(0)
+			row.Open = pos.Int(0)
+			row.Place, pos = pos.Str(8)
+			row.Pos = pos.Int8(0)
+			pos.Raw(1, row.Encoded[:])
+			row.Hash_ = pos.Uint64(9)
+			if ok = row.Hash == hash; ok {
+				return row, ok
+			}
+			row = Clashing{}
+		}
+	}
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(1, hash)
+	if ok {
+		dbDecodeClashing(encoded, &row)
+	}
+	return row, ok
+}
+
+// GetByLink returns the row with this Link.
+//
+//go:noinline
+func (t DBClashingView) GetByLink(link uint32) (row Clashing, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		hash = impl.HashInteger(hash, uint64(link)<<32)
+		place := probe.Place(2, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(2, place) {
+			return row, ok
+		}
+		link_ := impl.Link(place, match, hash)
+		if version := probe.Load(link_); version != nil && (probe.Shows(version) || probe.SeesInScope(link_, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Hash = pos.Uint64(8)
+			row.Link = pos.Uint32(16)
+			row.Match = pos.Uint64(20)
+			row.Version, pos = pos.Str(28)
+			row.Probe, pos = pos.Str(0)
+			row.Open = pos.Int(0)
+			row.Place, pos = pos.Str(8)
+			row.Pos = pos.Int8(0)
+			pos.Raw(1, row.Encoded[:])
+			row.Hash_ = pos.Uint64(9)
+			if ok = row.Link == link; ok {
+				return row, ok
+			}
+			row = Clashing{}
+		}
+	}
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(2, uint64(link))
+	if ok {
+		dbDecodeClashing(encoded, &row)
+	}
+	return row, ok
+}
+
+// GetByMatch returns the row with this Match.
+//
+//go:noinline
+func (t DBClashingView) GetByMatch(match uint64) (row Clashing, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		hash = impl.HashInteger(hash, match)
+		place := probe.Place(3, hash)
+		match_ := impl.Match(place, hash)
+		if match_ == 0 && probe.Lacks(3, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match_, hash)
+		if version := probe.Load(link); version != nil && (probe.Shows(version) || probe.SeesInScope(link, version)) {
+			encoded := impl.RowOf(version)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Hash = pos.Uint64(8)
+			row.Link = pos.Uint32(16)
+			row.Match = pos.Uint64(20)
+			row.Version, pos = pos.Str(28)
+			row.Probe, pos = pos.Str(0)
+			row.Open = pos.Int(0)
+			row.Place, pos = pos.Str(8)
+			row.Pos = pos.Int8(0)
+			pos.Raw(1, row.Encoded[:])
+			row.Hash_ = pos.Uint64(9)
+			if ok = row.Match == match; ok {
+				return row, ok
+			}
+			row = Clashing{}
+		}
+	}
+	encoded, ok := impl.TableOf(t.dbTableRef).GetInteger(3, match)
+	if ok {
+		dbDecodeClashing(encoded, &row)
+	}
+	return row, ok
+}
+
+// GetByVersion returns the row with this Version.
+//
+//go:noinline
+func (t DBClashingView) GetByVersion(version string) (row Clashing, ok bool) {
+	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
+		var hash uint64
+		if impl.IsShort(version) {
+			hash = impl.HashShort(hash, version)
+		} else {
+			hash = impl.HashText(hash, version)
+		}
+		place := probe.Place(4, hash)
+		match := impl.Match(place, hash)
+		if match == 0 && probe.Lacks(4, place) {
+			return row, ok
+		}
+		link := impl.Link(place, match, hash)
+		if version_ := probe.Load(link); version_ != nil && (probe.Shows(version_) || probe.SeesInScope(link, version_)) {
+			encoded := impl.RowOf(version_)
+			pos := impl.StartOf(encoded)
+			row.ID = pos.Uint64(0)
+			row.Hash = pos.Uint64(8)
+			row.Link = pos.Uint32(16)
+			row.Match = pos.Uint64(20)
+			row.Version, pos = pos.Str(28)
+			row.Probe, pos = pos.Str(0)
+			row.Open = pos.Int(0)
+			row.Place, pos = pos.Str(8)
+			row.Pos = pos.Int8(0)
+			pos.Raw(1, row.Encoded[:])
+			row.Hash_ = pos.Uint64(9)
+			if ok = (impl.IsShort(version) && impl.SameShort(row.Version, version) || row.Version == version); ok {
+				return row, ok
+			}
+			row = Clashing{}
+		}
+	}
+	encoded, ok := impl.TableOf(t.dbTableRef).GetText(4, version)
+	if ok {
+		dbDecodeClashing(encoded, &row)
+	}
+	return row, ok
+}
+
+// GetByRest returns the row with this Probe, Open, Place, Pos, Encoded and Hash_.
+//
+//go:noinline
+func (t DBClashingView) GetByRest(probe string, open int, place string, pos int8, encoded [8]byte, hash_ uint64) (row Clashing, ok bool) {
+	if probe_, open_ := impl.TableOf(t.dbTableRef).Probe(); open_ {
+		var hash uint64
+		if impl.IsShort(probe) {
+			hash = impl.HashShort(hash, probe)
+		} else {
+			hash = impl.HashText(hash, probe)
+		}
+		hash = impl.HashInteger(hash, uint64(open))
+		if impl.IsShort(place) {
+			hash = impl.HashShort(hash, place)
+		} else {
+			hash = impl.HashText(hash, place)
+		}
+		hash = impl.HashInteger(hash, uint64(pos))
+		hash = impl.HashShort(hash, impl.TextOf(encoded[:]))
+		hash = impl.HashInteger(hash, hash_)
+		place_ := probe_.Place(5, hash)
+		match := impl.Match(place_, hash)
+		if match == 0 && probe_.Lacks(5, place_) {
+			return row, ok
+		}
+		link := impl.Link(place_, match, hash)
+		if version := probe_.Load(link); version != nil && (probe_.Shows(version) || probe_.SeesInScope(link, version)) {
+			encoded_ := impl.RowOf(version)
+			pos_ := impl.StartOf(encoded_)
+			row.ID = pos_.Uint64(0)
+			row.Hash = pos_.Uint64(8)
+			row.Link = pos_.Uint32(16)
+			row.Match = pos_.Uint64(20)
+			row.Version, pos_ = pos_.Str(28)
+			row.Probe, pos_ = pos_.Str(0)
+			row.Open = pos_.Int(0)
+			row.Place, pos_ = pos_.Str(8)
+			row.Pos = pos_.Int8(0)
+			pos_.Raw(1, row.Encoded[:])
+			row.Hash_ = pos_.Uint64(9)
+			if ok = (impl.IsShort(probe) && impl.SameShort(row.Probe, probe) || row.Probe == probe) && row.Open == open && (impl.IsShort(place) && impl.SameShort(row.Place, place) || row.Place == place) && row.Pos == pos && row.Encoded == encoded && row.Hash_ == hash_; ok {
+				return row, ok
+			}
+			row = Clashing{}
+		}
+	}
+	encoded_, ok := impl.TableOf(t.dbTableRef).Get(5, impl.String(probe), impl.Int(open), impl.String(place), impl.Int(pos), impl.Bytes(encoded[:]), impl.Uint(hash_))
+	if ok {
+		dbDecodeClashing(encoded_, &row)
+	}
+	return row, ok
+}
+
+// Len returns the number of rows.
+//
+//go:noinline
+func (t DBClashingView) Len() int {
+	return impl.TableOf(t.dbTableRef).Len()
+}
+
+// All is a query for every row, in the order of the primary key.
+//
+//go:noinline
+func (t DBClashingView) All() wt.Query[Clashing] {
+	return impl.As[*clashingQuery](impl.TableOf(t.dbTableRef).By(0))
+}
+
+// ByID starts a query in the order of ID.
+//
+//go:noinline
+func (t DBClashingView) ByID() ClashingIDStep {
+	return impl.As[ClashingIDStep](impl.TableOf(t.dbTableRef).By(0))
+}
+
+// ByHash starts a query in the order of Hash.
+//
+//go:noinline
+func (t DBClashingView) ByHash() ClashingHashStep {
+	return impl.As[ClashingHashStep](impl.TableOf(t.dbTableRef).By(1))
+}
+
+// ByLink starts a query in the order of Link.
+//
+//go:noinline
+func (t DBClashingView) ByLink() ClashingLinkStep {
+	return impl.As[ClashingLinkStep](impl.TableOf(t.dbTableRef).By(2))
+}
+
+// ByMatch starts a query in the order of Match.
+//
+//go:noinline
+func (t DBClashingView) ByMatch() ClashingMatchStep {
+	return impl.As[ClashingMatchStep](impl.TableOf(t.dbTableRef).By(3))
+}
+
+// ByVersion starts a query in the order of Version.
+//
+//go:noinline
+func (t DBClashingView) ByVersion() ClashingVersionStep {
+	return impl.As[ClashingVersionStep](impl.TableOf(t.dbTableRef).By(4))
+}
+
+// ByRest starts a query in the order of Probe, Open, Place, Pos, Encoded and Hash_.
+//
+//go:noinline
+func (t DBClashingView) ByRest() ClashingRestStep {
+	return impl.As[ClashingRestStep](impl.TableOf(t.dbTableRef).By(5))
+}
+
+// GetMany streams the rows that have these primary keys, in the order of the keys. Each is read as by Get
+// when its turn comes, but their cache misses overlap.
+//
+//go:noinline
+func (t DBClashingView) GetMany(keys []uint64) iter.Seq2[uint64, Clashing] {
+	return func(yield func(uint64, Clashing) bool) {
+		for i, key := range keys {
+			if i%impl.LookaheadKeys == 0 {
+				dbLookaheadClashing(impl.TableOf(t.dbTableRef), keys[i:])
+			}
+			if row, ok := t.Get(key); ok && !yield(key, row) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func dbLookaheadClashing(table *impl.Table, keys []uint64) {
+	var ahead impl.Lookahead
+	if !table.Look(&ahead) {
+		return
+	}
+	for i, key := range keys {
+		if i == impl.LookaheadKeys {
+			break
+		}
+		ahead.AddInteger(key)
+	}
+	ahead.Fetch()
+}
+
+// Insert adds a row and returns its key. A key that is taken gives ErrDuplicate.
+//
+//go:noinline
+func (t DBClashingTable) Insert(row Clashing) (key uint64, err error) {
+	auto, err := impl.TableOf(t.dbTableRef).Insert(dbDraftClashing(impl.TableOf(t.dbTableRef), &row))
+	if err == nil {
+		key = dbKeyOfClashing(&row, auto)
+	}
+	return key, err
+}
+
+// InsertMany adds all of the rows or none, as one commit, and returns their keys.
+//
+//go:noinline
+func (t DBClashingTable) InsertMany(rows []Clashing) ([]uint64, error) {
+	return impl.InsertMany(impl.TableOf(t.dbTableRef), rows, dbKeyOfClashing)
+}
+
+// Upsert adds a row, or replaces the one with its primary key, and returns the key.
+//
+//go:noinline
+func (t DBClashingTable) Upsert(row Clashing) (key uint64, err error) {
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftClashing(impl.TableOf(t.dbTableRef), &row))
+	if err == nil {
+		key = dbKeyOfClashing(&row, auto)
+	}
+	return key, err
+}
+
+// Update replaces the row that has the same primary key, or gives ErrNotFound.
+//
+//go:noinline
+func (t DBClashingTable) Update(row Clashing) error {
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(0, row.ID))
+	return impl.TableOf(t.dbTableRef).Update(dbDraftClashing(impl.TableOf(t.dbTableRef), &row))
+}
+
+// Modify changes a row atomically, but not its primary key. The callback runs with no lock held,
+// and again if the row changed meanwhile.
+//
+//go:noinline
+func (t DBClashingTable) Modify(key uint64, change func(*Clashing) error) error {
+	return impl.TableOf(t.dbTableRef).Modify(func(v interface{}) error {
+		return change(v.(*Clashing))
+	}, impl.Uint(key))
+}
+
+// Delete removes the row with this primary key, or gives ErrNotFound.
+//
+//go:noinline
+func (t DBClashingTable) Delete(key uint64) error {
+	return impl.TableOf(t.dbTableRef).Delete(impl.Uint(key))
+}
+
+// Changes streams each row's net change so far in a transaction or a fork, cascades included, in the order of
+// the primary key. It panics outside those.
+//
+//go:noinline
+func (t DBClashingTable) Changes() iter.Seq[wt.Change[Clashing]] {
+	return impl.Changes[Clashing](impl.TableOf(t.dbTableRef))
+}
+
+// clashingQuery implements wt.Query[Clashing], which says what its methods do.
+type clashingQuery struct {
+	dbQuery
+}
+
+//go:noinline
+func (q *clashingQuery) And(others ...wt.Query[Clashing]) wt.Query[Clashing] {
+	return impl.As[*clashingQuery](impl.And(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *clashingQuery) Or(others ...wt.Query[Clashing]) wt.Query[Clashing] {
+	return impl.As[*clashingQuery](impl.Or(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *clashingQuery) Except(others ...wt.Query[Clashing]) wt.Query[Clashing] {
+	return impl.As[*clashingQuery](impl.Except(&q.dbQuery, impl.Operands(others)))
+}
+
+//go:noinline
+func (q *clashingQuery) Where(keep func(Clashing) bool) wt.Query[Clashing] {
+	if keep == nil {
+		return q
+	}
+	return impl.As[*clashingQuery](impl.Where(&q.dbQuery, func(v interface{}) bool {
+		return keep(*v.(*Clashing))
+	}))
+}
+
+//go:noinline
+func (q *clashingQuery) OrderBy(compare func(a, b Clashing) int) wt.Query[Clashing] {
+	if compare == nil {
+		return q
+	}
+	return impl.As[*clashingQuery](impl.OrderBy(&q.dbQuery, func(a, b interface{}) int {
+		return compare(*a.(*Clashing), *b.(*Clashing))
+	}))
+}
+
+//go:noinline
+func (q *clashingQuery) Desc() wt.Query[Clashing] {
+	return impl.As[*clashingQuery](impl.Desc(&q.dbQuery))
+}
+
+//go:noinline
+func (q *clashingQuery) Unordered() wt.Query[Clashing] {
+	return impl.As[*clashingQuery](impl.Unordered(&q.dbQuery))
+}
+
+//go:noinline
+func (q *clashingQuery) After(last Clashing) wt.Query[Clashing] {
+	return impl.As[*clashingQuery](impl.After(&q.dbQuery, &last))
+}
+
+//go:noinline
+func (q *clashingQuery) Offset(n int) wt.Query[Clashing] {
+	return impl.As[*clashingQuery](impl.Offset(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *clashingQuery) Limit(n int) wt.Query[Clashing] {
+	return impl.As[*clashingQuery](impl.Limit(&q.dbQuery, n))
+}
+
+//go:noinline
+func (q *clashingQuery) Rows() iter.Seq[Clashing] {
+	return func(yield func(Clashing) bool) {
+		var row Clashing
+		var run impl.Run
+		run.Start(&q.dbQuery)
+		defer run.Close()
+		for batch := run.Some(); batch != nil; batch = run.Some() {
+			for _, encoded := range batch {
+				pos := impl.StartOf(encoded)
+				row.ID = pos.Uint64(0)
+				row.Hash = pos.Uint64(8)
+				row.Link = pos.Uint32(16)
+				row.Match = pos.Uint64(20)
+				row.Version, pos = pos.Str(28)
+				row.Probe, pos = pos.Str(0)
+				row.Open = pos.Int(0)
+				row.Place, pos = pos.Str(8)
+				row.Pos = pos.Int8(0)
+				pos.Raw(1, row.Encoded[:])
+				row.Hash_ = pos.Uint64(9)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+//go:noinline
+func (q *clashingQuery) Collect() (rows []Clashing) {
+	var run impl.Run
+	run.Start(&q.dbQuery)
+	defer run.Close()
+	for batch := run.Batch(); batch != nil; batch = run.Batch() {
+		rows = impl.AppendRows(rows, batch, dbDecodeClashing)
+	}
+	return rows
+}
+
+//go:noinline
+func (q *clashingQuery) First() (row Clashing, ok bool) {
+	encoded, ok := impl.First(&q.dbQuery)
+	if ok {
+		dbDecodeClashing(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *clashingQuery) Count() int {
+	return impl.Count(&q.dbQuery)
+}
+
+//go:noinline
+func (q *clashingQuery) Page(token string, n int) (rows []Clashing, next string, err error) {
+	batch, next, err := impl.Page(&q.dbQuery, token, n)
+	return impl.AppendRows(rows, batch, dbDecodeClashing), next, err
+}
+
+//go:noinline
+func (q *clashingQuery) Delete() (int, error) {
+	return impl.Delete(&q.dbQuery)
+}
+
+//go:noinline
+func (q *clashingQuery) Modify(change func(*Clashing) error) (int, error) {
+	return impl.Modify(&q.dbQuery, func(v interface{}) error {
+		return change(v.(*Clashing))
+	})
+}
+
+//go:noinline
+func (q *clashingQuery) Watch(ctx context.Context) iter.Seq2[wt.Change[Clashing], error] {
+	return impl.Watch[Clashing](ctx, &q.dbQuery, nil)
+}
+
+//go:noinline
+func (q *clashingQuery) WatchFrom(ctx context.Context, revision uint64) iter.Seq2[wt.Change[Clashing], error] {
+	return impl.Watch[Clashing](ctx, &q.dbQuery, &revision)
+}
+
+//go:noinline
+func (q *clashingQuery) Cursor() wt.Cursor[Clashing] {
+	return (*dbClashingCursor)(impl.OpenCursor(&q.dbQuery))
+}
+
+//go:noinline
+func (q *clashingQuery) Replace(rows iter.Seq[Clashing]) (wt.Replaced, error) {
+	return impl.Replace(&q.dbQuery, func(add func(interface{}) bool) {
+		var held Clashing
+		rows(func(row Clashing) bool {
+			held = row
+			return add(&held)
+		})
+	})
+}
+
+type dbClashingCursor impl.Cursor
+
+//go:noinline
+func (q *dbClashingCursor) Next() (row Clashing, ok bool) {
+	encoded, ok := (*impl.Cursor)(q).Next()
+	if ok {
+		dbDecodeClashing(encoded, &row)
+	}
+	return row, ok
+}
+
+//go:noinline
+func (q *dbClashingCursor) Close() {
+	(*impl.Cursor)(q).Close()
+}
+
+// ClashingIDStep narrows a query on the index ID by ID. It is a wt.Query[Clashing] too.
+type ClashingIDStep = *dbClashingIDStep
+
+type dbClashingIDStep struct {
+	clashingQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbClashingIDStep) Eq(v uint64) wt.Query[Clashing] {
+	return impl.As[*clashingQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
+//
+//go:noinline
+func (q *dbClashingIDStep) In(values ...uint64) wt.Query[Clashing] {
+	return impl.As[*clashingQuery](impl.In(&q.dbQuery, values, impl.Uint[uint64]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbClashingIDStep) Gt(v uint64) ClashingIDStep {
+	return impl.As[ClashingIDStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbClashingIDStep) Ge(v uint64) ClashingIDStep {
+	return impl.As[ClashingIDStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbClashingIDStep) Lt(v uint64) ClashingIDStep {
+	return impl.As[ClashingIDStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbClashingIDStep) Le(v uint64) ClashingIDStep {
+	return impl.As[ClashingIDStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbClashingIDStep) Between(low, high uint64) ClashingIDStep {
+	return impl.As[ClashingIDStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbClashingIDStep) Counts(filters ...wt.Query[Clashing]) iter.Seq2[uint64, int] {
+	return impl.Counts[uint64](&q.dbQuery, impl.Operands(filters), nil)
+}
+
+// ClashingHashStep narrows a query on the index Hash by Hash. It is a wt.Query[Clashing] too.
+type ClashingHashStep = ClashingIDStep
+
+// ClashingLinkStep narrows a query on the index Link by Link. It is a wt.Query[Clashing] too.
+type ClashingLinkStep = *dbClashingLinkStep
+
+type dbClashingLinkStep struct {
+	clashingQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbClashingLinkStep) Eq(v uint32) wt.Query[Clashing] {
+	return impl.As[*clashingQuery](impl.Eq(&q.dbQuery, impl.Uint(v)))
+}
+
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
+//
+//go:noinline
+func (q *dbClashingLinkStep) In(values ...uint32) wt.Query[Clashing] {
+	return impl.As[*clashingQuery](impl.In(&q.dbQuery, values, impl.Uint[uint32]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbClashingLinkStep) Gt(v uint32) ClashingLinkStep {
+	return impl.As[ClashingLinkStep](impl.Gt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbClashingLinkStep) Ge(v uint32) ClashingLinkStep {
+	return impl.As[ClashingLinkStep](impl.Ge(&q.dbQuery, impl.Uint(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbClashingLinkStep) Lt(v uint32) ClashingLinkStep {
+	return impl.As[ClashingLinkStep](impl.Lt(&q.dbQuery, impl.Uint(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbClashingLinkStep) Le(v uint32) ClashingLinkStep {
+	return impl.As[ClashingLinkStep](impl.Le(&q.dbQuery, impl.Uint(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbClashingLinkStep) Between(low, high uint32) ClashingLinkStep {
+	return impl.As[ClashingLinkStep](impl.Between(&q.dbQuery, impl.Uint(low), impl.Uint(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbClashingLinkStep) Counts(filters ...wt.Query[Clashing]) iter.Seq2[uint32, int] {
+	return impl.Counts[uint32](&q.dbQuery, impl.Operands(filters), nil)
+}
+
+// ClashingMatchStep narrows a query on the index Match by Match. It is a wt.Query[Clashing] too.
+type ClashingMatchStep = ClashingIDStep
+
+// ClashingVersionStep narrows a query on the index Version by Version. It is a wt.Query[Clashing] too.
+type ClashingVersionStep = *dbClashingVersionStep
+
+type dbClashingVersionStep struct {
+	clashingQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbClashingVersionStep) Eq(v string) wt.Query[Clashing] {
+	return impl.As[*clashingQuery](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
+//
+//go:noinline
+func (q *dbClashingVersionStep) In(values ...string) wt.Query[Clashing] {
+	return impl.As[*clashingQuery](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbClashingVersionStep) Gt(v string) ClashingVersionStep {
+	return impl.As[ClashingVersionStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbClashingVersionStep) Ge(v string) ClashingVersionStep {
+	return impl.As[ClashingVersionStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbClashingVersionStep) Lt(v string) ClashingVersionStep {
+	return impl.As[ClashingVersionStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbClashingVersionStep) Le(v string) ClashingVersionStep {
+	return impl.As[ClashingVersionStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbClashingVersionStep) Between(low, high string) ClashingVersionStep {
+	return impl.As[ClashingVersionStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbClashingVersionStep) Prefix(prefix string) ClashingVersionStep {
+	return impl.As[ClashingVersionStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbClashingVersionStep) Counts(filters ...wt.Query[Clashing]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
+}
+
+// ClashingRestStep narrows a query on the index Rest by Probe. It is a wt.Query[Clashing] too.
+type ClashingRestStep = *dbClashingRestStep
+
+type dbClashingRestStep struct {
+	clashingQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbClashingRestStep) Eq(v string) ClashingRestStep2 {
+	return impl.As[ClashingRestStep2](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
+//
+//go:noinline
+func (q *dbClashingRestStep) In(values ...string) ClashingRestStep2 {
+	return impl.As[ClashingRestStep2](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbClashingRestStep) Gt(v string) ClashingRestStep {
+	return impl.As[ClashingRestStep](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbClashingRestStep) Ge(v string) ClashingRestStep {
+	return impl.As[ClashingRestStep](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbClashingRestStep) Lt(v string) ClashingRestStep {
+	return impl.As[ClashingRestStep](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbClashingRestStep) Le(v string) ClashingRestStep {
+	return impl.As[ClashingRestStep](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbClashingRestStep) Between(low, high string) ClashingRestStep {
+	return impl.As[ClashingRestStep](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbClashingRestStep) Prefix(prefix string) ClashingRestStep {
+	return impl.As[ClashingRestStep](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbClashingRestStep) Counts(filters ...wt.Query[Clashing]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
+}
+
+// ClashingRestStep2 narrows a query on the index Rest by Open. It is a wt.Query[Clashing] too.
+type ClashingRestStep2 = *dbClashingRestStep2
+
+type dbClashingRestStep2 struct {
+	clashingQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbClashingRestStep2) Eq(v int) ClashingRestStep3 {
+	return impl.As[ClashingRestStep3](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
+//
+//go:noinline
+func (q *dbClashingRestStep2) In(values ...int) ClashingRestStep3 {
+	return impl.As[ClashingRestStep3](impl.In(&q.dbQuery, values, impl.Int[int]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbClashingRestStep2) Gt(v int) ClashingRestStep2 {
+	return impl.As[ClashingRestStep2](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbClashingRestStep2) Ge(v int) ClashingRestStep2 {
+	return impl.As[ClashingRestStep2](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbClashingRestStep2) Lt(v int) ClashingRestStep2 {
+	return impl.As[ClashingRestStep2](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbClashingRestStep2) Le(v int) ClashingRestStep2 {
+	return impl.As[ClashingRestStep2](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbClashingRestStep2) Between(low, high int) ClashingRestStep2 {
+	return impl.As[ClashingRestStep2](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbClashingRestStep2) Counts(filters ...wt.Query[Clashing]) iter.Seq2[int, int] {
+	return impl.Counts[int](&q.dbQuery, impl.Operands(filters), nil)
+}
+
+// ClashingRestStep3 narrows a query on the index Rest by Place. It is a wt.Query[Clashing] too.
+type ClashingRestStep3 = *dbClashingRestStep3
+
+type dbClashingRestStep3 struct {
+	clashingQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbClashingRestStep3) Eq(v string) ClashingRestStep4 {
+	return impl.As[ClashingRestStep4](impl.Eq(&q.dbQuery, impl.String(v)))
+}
+
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
+//
+//go:noinline
+func (q *dbClashingRestStep3) In(values ...string) ClashingRestStep4 {
+	return impl.As[ClashingRestStep4](impl.In(&q.dbQuery, values, impl.String[string]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbClashingRestStep3) Gt(v string) ClashingRestStep3 {
+	return impl.As[ClashingRestStep3](impl.Gt(&q.dbQuery, impl.String(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbClashingRestStep3) Ge(v string) ClashingRestStep3 {
+	return impl.As[ClashingRestStep3](impl.Ge(&q.dbQuery, impl.String(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbClashingRestStep3) Lt(v string) ClashingRestStep3 {
+	return impl.As[ClashingRestStep3](impl.Lt(&q.dbQuery, impl.String(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbClashingRestStep3) Le(v string) ClashingRestStep3 {
+	return impl.As[ClashingRestStep3](impl.Le(&q.dbQuery, impl.String(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbClashingRestStep3) Between(low, high string) ClashingRestStep3 {
+	return impl.As[ClashingRestStep3](impl.Between(&q.dbQuery, impl.String(low), impl.String(high)))
+}
+
+// Prefix keeps the rows whose field starts with this value.
+//
+//go:noinline
+func (q *dbClashingRestStep3) Prefix(prefix string) ClashingRestStep3 {
+	return impl.As[ClashingRestStep3](impl.HasPrefix(&q.dbQuery, impl.String(prefix)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbClashingRestStep3) Counts(filters ...wt.Query[Clashing]) iter.Seq2[string, int] {
+	return impl.Counts[string](&q.dbQuery, impl.Operands(filters), nil)
+}
+
+// ClashingRestStep4 narrows a query on the index Rest by Pos. It is a wt.Query[Clashing] too.
+type ClashingRestStep4 = *dbClashingRestStep4
+
+type dbClashingRestStep4 struct {
+	clashingQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbClashingRestStep4) Eq(v int8) ClashingRestStep5 {
+	return impl.As[ClashingRestStep5](impl.Eq(&q.dbQuery, impl.Int(v)))
+}
+
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
+//
+//go:noinline
+func (q *dbClashingRestStep4) In(values ...int8) ClashingRestStep5 {
+	return impl.As[ClashingRestStep5](impl.In(&q.dbQuery, values, impl.Int[int8]))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbClashingRestStep4) Gt(v int8) ClashingRestStep4 {
+	return impl.As[ClashingRestStep4](impl.Gt(&q.dbQuery, impl.Int(v)))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbClashingRestStep4) Ge(v int8) ClashingRestStep4 {
+	return impl.As[ClashingRestStep4](impl.Ge(&q.dbQuery, impl.Int(v)))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbClashingRestStep4) Lt(v int8) ClashingRestStep4 {
+	return impl.As[ClashingRestStep4](impl.Lt(&q.dbQuery, impl.Int(v)))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbClashingRestStep4) Le(v int8) ClashingRestStep4 {
+	return impl.As[ClashingRestStep4](impl.Le(&q.dbQuery, impl.Int(v)))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbClashingRestStep4) Between(low, high int8) ClashingRestStep4 {
+	return impl.As[ClashingRestStep4](impl.Between(&q.dbQuery, impl.Int(low), impl.Int(high)))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbClashingRestStep4) Counts(filters ...wt.Query[Clashing]) iter.Seq2[int8, int] {
+	return impl.Counts[int8](&q.dbQuery, impl.Operands(filters), nil)
+}
+
+// ClashingRestStep5 narrows a query on the index Rest by Encoded. It is a wt.Query[Clashing] too.
+type ClashingRestStep5 = *dbClashingRestStep5
+
+type dbClashingRestStep5 struct {
+	clashingQuery
+}
+
+// Eq keeps the rows whose field is this value, and moves on to the next field of the index.
+//
+//go:noinline
+func (q *dbClashingRestStep5) Eq(v [8]byte) ClashingRestStep6 {
+	return impl.As[ClashingRestStep6](impl.Eq(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// In keeps the rows whose field is any of the values, once each in the order of the index, and moves on
+// to its next field.
+//
+//go:noinline
+func (q *dbClashingRestStep5) In(values ...[8]byte) ClashingRestStep6 {
+	return impl.As[ClashingRestStep6](impl.In(&q.dbQuery, values, func(key [8]byte) impl.Arg {
+		return impl.Bytes(key[:])
+	}))
+}
+
+// Gt keeps the rows whose field is above this value.
+//
+//go:noinline
+func (q *dbClashingRestStep5) Gt(v [8]byte) ClashingRestStep5 {
+	return impl.As[ClashingRestStep5](impl.Gt(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Ge keeps the rows whose field is this value or above.
+//
+//go:noinline
+func (q *dbClashingRestStep5) Ge(v [8]byte) ClashingRestStep5 {
+	return impl.As[ClashingRestStep5](impl.Ge(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Lt keeps the rows whose field is below this value.
+//
+//go:noinline
+func (q *dbClashingRestStep5) Lt(v [8]byte) ClashingRestStep5 {
+	return impl.As[ClashingRestStep5](impl.Lt(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Le keeps the rows whose field is this value or below.
+//
+//go:noinline
+func (q *dbClashingRestStep5) Le(v [8]byte) ClashingRestStep5 {
+	return impl.As[ClashingRestStep5](impl.Le(&q.dbQuery, impl.Bytes(v[:])))
+}
+
+// Between keeps the rows whose field is from the one value to the other, both included.
+//
+//go:noinline
+func (q *dbClashingRestStep5) Between(low, high [8]byte) ClashingRestStep5 {
+	return impl.As[ClashingRestStep5](impl.Between(&q.dbQuery, impl.Bytes(low[:]), impl.Bytes(high[:])))
+}
+
+// Counts streams each value of the field, in the order of the index, with its number of rows. It counts
+// only the rows that are in all of the filters, and decodes none. A time comes in UTC, and a field that
+// ignores letter case gives its folded form.
+//
+//go:noinline
+func (q *dbClashingRestStep5) Counts(filters ...wt.Query[Clashing]) iter.Seq2[[8]byte, int] {
+	return impl.Counts[[8]byte](&q.dbQuery, impl.Operands(filters), nil)
+}
+
+// ClashingRestStep6 narrows a query on the index Rest by Hash_. It is a wt.Query[Clashing] too.
+type ClashingRestStep6 = ClashingIDStep
+
+var dbClashingDef = impl.Def{
+	Schema: `{"name":"Clashing","version":1,"persist":true,"row":{"kind":"struct","fields":[{"name":"ID","type":{"kind":"uint64"}},{"name":"Hash","type":{"kind":"uint64"}},{"name":"Link","type":{"kind":"uint32"}},{"name":"Match","type":{"kind":"uint64"}},{"name":"Version","type":{"kind":"string"}},{"name":"Probe","type":{"kind":"string"}},{"name":"Open","type":{"kind":"int64"}},{"name":"Place","type":{"kind":"string"}},{"name":"Pos","type":{"kind":"int8"}},{"name":"Encoded","type":{"kind":"array","len":8,"elem":{"kind":"uint8"}}},{"name":"Hash_","type":{"kind":"uint64"}}]},"indexes":[{"name":"ID","fields":[["ID"]],"backend":"congee","unique":true,"persist":true},{"name":"Hash","fields":[["Hash"]],"backend":"congee","unique":true,"persist":true},{"name":"Link","fields":[["Link"]],"backend":"congee","unique":true,"persist":true},{"name":"Match","fields":[["Match"]],"backend":"congee","unique":true,"persist":true},{"name":"Version","fields":[["Version"]],"backend":"arctic","unique":true,"persist":true},{"name":"Rest","fields":[["Probe"],["Open"],["Place"],["Pos"],["Encoded"],["Hash_"]],"backend":"arctic","unique":true,"persist":true}]}`,
+	Row:    (*Clashing)(nil),
+	Encode: func(e *impl.Encoder, v interface{}) {
+		dbEncodeClashing(e, *v.(*Clashing))
+	},
+	Decode: func(encoded string, v interface{}) {
+		row := v.(*Clashing)
+		*row = Clashing{}
+		dbDecodeClashing(encoded, row)
+	},
+}
+
+func dbEncodeClashing(e *impl.Encoder, row Clashing) {
+	e.Uint64(row.ID)
+	e.Uint64(row.Hash)
+	e.Uint32(row.Link)
+	e.Uint64(row.Match)
+	e.Str(row.Version)
+	if e.FailedAt("Version") {
+		return
+	}
+	e.Str(row.Probe)
+	if e.FailedAt("Probe") {
+		return
+	}
+	e.Int(row.Open)
+	e.Str(row.Place)
+	if e.FailedAt("Place") {
+		return
+	}
+	e.Int8(row.Pos)
+	e.Raw(row.Encoded[:])
+	e.Uint64(row.Hash_)
+}
+
+func dbDecodeClashing(encoded string, row *Clashing) {
+	pos := impl.StartOf(encoded)
+	row.ID = pos.Uint64(0)
+	row.Hash = pos.Uint64(8)
+	row.Link = pos.Uint32(16)
+	row.Match = pos.Uint64(20)
+	row.Version, pos = pos.Str(28)
+	row.Probe, pos = pos.Str(0)
+	row.Open = pos.Int(0)
+	row.Place, pos = pos.Str(8)
+	row.Pos = pos.Int8(0)
+	pos.Raw(1, row.Encoded[:])
+	row.Hash_ = pos.Uint64(9)
+}
+
+//go:noinline
+func dbDraftClashing(table *impl.Table, row *Clashing) (impl.Draft, error) {
+	if draft, pos, ok := impl.NewDraft(53 + impl.StrSize(row.Version) + impl.StrSize(row.Probe) + impl.StrSize(row.Place)); ok {
+		pos.SetUint64(0, row.ID)
+		pos.SetUint64(8, row.Hash)
+		pos.SetUint32(16, row.Link)
+		pos.SetUint64(20, row.Match)
+		pos = pos.SetStr(28, row.Version)
+		pos = pos.SetStr(0, row.Probe)
+		pos.SetUint64(0, uint64(row.Open))
+		pos = pos.SetStr(8, row.Place)
+		pos.SetUint8(0, uint8(row.Pos))
+		pos.SetRaw(1, row.Encoded[:])
+		pos.SetUint64(9, row.Hash_)
+		return draft, nil
+	}
+	w := table.StartRow()
+	dbEncodeClashing(w.Encoder(), *row)
+	return table.FinishRow(w)
+}
+
+func dbKeyOfClashing(row *Clashing, auto uint64) uint64 {
+	return row.ID
+}
+
 // A compile error here means that a stored type has changed. Run go generate.
 var (
 	_ struct {
@@ -2240,6 +3517,19 @@ var (
 		Last   Label
 	} = Valued{}
 	_ = (*time.Time)((*Stamp)(nil))
+	_ struct {
+		ID      uint64 `wt:"pk,persist"`
+		Hash    uint64 `wt:"unique"`
+		Link    uint32 `wt:"unique"`
+		Match   uint64 `wt:"unique"`
+		Version string `wt:"unique"`
+		Probe   string `wt:"unique=Probe+Open+Place+Pos+Encoded+Hash_,name=Rest"`
+		Open    int
+		Place   string
+		Pos     int8
+		Encoded [8]byte
+		Hash_   uint64
+	} = Clashing{}
 )
 
 func _(v *struct {

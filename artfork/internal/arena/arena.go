@@ -198,7 +198,9 @@ func (s *shard) cache(class int) *cache {
 	return &s.classes[class]
 }
 
-func (a *Arena) hasSurplus(c *cache, class int) bool { return len(c.free)*a.sizes[class] > 2*batchBytes }
+func (a *Arena) hasSurplus(c *cache, class int) bool {
+	return len(c.free)*a.sizes[class] > 2*batchBytes
+}
 
 // passOn gives half of a cache's blocks to the other shards.
 func (a *Arena) passOn(c *cache, class int) {

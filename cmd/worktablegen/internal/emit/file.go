@@ -26,10 +26,12 @@ type generator struct {
 	db       database
 	tables   []*table
 
-	taken   map[string]bool   // every name given out, so that none hides another
-	locals  map[string]string // by the name wanted
-	imports map[string]string // by path
-	codecs  map[*model.Type]codec
+	taken  map[string]bool   // every name given out, so that none hides another
+	locals map[string]string // by the name wanted
+	// parameters has the names of the getter that is being written, if they come from fields.
+	parameters map[string]bool
+	imports    map[string]string // by path
+	codecs     map[*model.Type]codec
 }
 
 // File returns the formatted source for the tables, with db as the name of the database type.

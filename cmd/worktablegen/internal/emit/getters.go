@@ -111,8 +111,7 @@ func isSmallAndFlat(t *table) bool {
 	return readsByOffset(t.Row) && len(t.Row.Fields) <= mostFieldsInPlace
 }
 
-// decodeInPlace returns statements that fill the variable row. For a small flat one they make no call, which
-// keeps a read short enough for the processor to overlap it with the next.
+// decodeInPlace returns statements that fill the variable row. For a small flat one they make no call.
 func (g *generator) decodeInPlace(t *table) []jen.Code {
 	if isSmallAndFlat(t) {
 		return g.readByOffset(t.Row)

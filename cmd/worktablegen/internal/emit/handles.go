@@ -135,8 +135,10 @@ func (g *generator) readMethods(t *table) []method {
 	}
 	for i, x := range t.Indexes {
 		if x.Unique && i > 0 {
-			params, values := g.keyParams(x)
+			params, values, names := g.keyParams(x)
+			g.parameters = names
 			methods = append(methods, g.getter(t, i, whole, "GetBy"+x.Name, "returns the row with this "+fieldList(x)+".", params, values))
+			g.parameters = nil
 		}
 	}
 	methods = append(methods,
@@ -174,15 +176,15 @@ func fieldList(x *model.Index) string {
 }
 
 // keyParams names a parameter after each field of an index.
-func (g *generator) keyParams(x *model.Index) (params, values []jen.Code) {
-	used := map[string]bool{"t": true, "row": true, "ok": true, "encoded": true, "absent": true, "pos": true, "str": true}
+func (g *generator) keyParams(x *model.Index) (params, values []jen.Code, used map[string]bool) {
+	used = map[string]bool{}
 	for _, key := range x.Keys {
 		name := untitle(key.Name())
-		for n := 2; used[name]; n++ {
+		for n := 2; used[name] || name == "t" || name == "row" || name == "ok"; n++ { // the signature has those too
 			name = untitle(key.Name()) + strconv.Itoa(n)
 		}
 		used[name] = true
 		params, values = append(params, g.local(name).Add(g.goType(key.Lookup.Go))), append(values, g.local(name))
 	}
-	return params, values
+	return params, values, used
 }

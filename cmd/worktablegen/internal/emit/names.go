@@ -213,8 +213,12 @@ func (g *generator) isMethod(name string) bool {
 	return false
 }
 
-// local returns the variable that stands for name in every function. It hides no type.
+// local returns the variable that stands for name in every function. It hides no type, and no parameter that
+// is named after a field.
 func (g *generator) local(name string) *jen.Statement {
+	for g.parameters[name] {
+		name += "_"
+	}
 	if g.locals[name] == "" {
 		g.locals[name] = g.take(name, func(name string) bool {
 			_, isType := g.pkg.Types.Scope().Lookup(name).(*types.TypeName)

@@ -6,7 +6,7 @@ import (
 	"github.com/worktable/worktable/persist/schema"
 )
 
-// probe returns a statement that ends nearly every read of a small flat row by a plain key, with no call. It takes the
+// probe returns a statement that ends nearly every read of a small flat row by a plain key. It takes the
 // steps of an engine.Probe, and compares the decoded fields.
 func (g *generator) probe(t *table, number int, values []jen.Code) jen.Code {
 	probe, open, link, found := g.local("probe"), g.local("open"), g.local("link"), g.local("found")
