@@ -183,7 +183,7 @@ func (x *keyPlan) hashOfRow(row string) (hash uint64) {
 func (x *keyPlan) hashParts(key string) (hash uint64) {
 	for i, part := range x.parts {
 		word, text, rest := part.Cut(key, i == len(x.parts)-1)
-		hash, key = combinePart(hash, part, word, text), rest
+		hash, key = combinePart(hash, i, part, word, text), rest
 	}
 	return hash
 }
@@ -191,14 +191,17 @@ func (x *keyPlan) hashParts(key string) (hash uint64) {
 // hashArgs is hashParts for the values of the fields.
 func (x *keyPlan) hashArgs(args []keyplan.Arg) (hash uint64) {
 	for i, part := range x.parts {
-		hash = combinePart(hash, part, part.Convert(args[i].Word), args[i].Text)
+		hash = combinePart(hash, i, part, part.Convert(args[i].Word), args[i].Text)
 	}
 	return hash
 }
 
-func combinePart(hash uint64, part keyplan.PlainPart, word uint64, text string) uint64 {
-	if !part.Integer {
+func combinePart(hash uint64, i int, part keyplan.PlainPart, word uint64, text string) uint64 {
+	switch {
+	case !part.Integer:
 		return hashtable.CombineText(hash, text)
+	case i == 0:
+		return hashtable.Lead(word)
 	}
 	return hashtable.Combine(hash, word)
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 	"sort"
 	"strings"
@@ -24,6 +25,7 @@ type listing struct {
 	// values has each distinct key, without the primary key that ends an entry of a non-unique index. In place
 	// of a link, it has the position of its first entry.
 	values artfork.Batch
+	words  []uint64 // the first 8 bytes of each, which are quicker to search
 
 	complete atomic.Bool
 	building sync.Mutex
@@ -114,6 +116,7 @@ func (l *listing) extend(c *Cursor, entries int) {
 				key = key[:len(key)-len(primary)]
 			}
 			l.values.Add(key, uint32(len(l.links)))
+			l.words = append(l.words, firstWord(key))
 		}
 		l.links = append(l.links, c.batch.Links[i])
 	}
@@ -134,20 +137,32 @@ func (l *listing) start(value int) int {
 	return int(l.values.Links[value])
 }
 
+func firstWord(key string) uint64 { return wordOf(key[:min(len(key), 8)]) }
+
 // valuesBelow looks just behind a guess first, since the keys that a join seeks often ascend.
 func (l *listing) valuesBelow(key string, guess int) int {
-	low, high := 0, len(l.values.Links)
-	if guess > 0 && guess <= high && l.value(guess-1) < key {
-		low = guess
-		for step := 1; step <= 256 && low+step <= high; step *= 4 {
-			if l.value(low+step-1) >= key {
-				high = low + step - 1
-				break
-			}
-			low += step
+	const near = 16
+	low, high, word := guess, len(l.words), firstWord(key)
+	if guess <= 0 || guess > high || guess+near < high && l.words[guess+near] < word || l.value(guess-1) >= key {
+		low = wordsBelow(l.words, word)
+	}
+	for step := 1; step <= 256 && low+step <= high; step *= 4 {
+		if l.value(low+step-1) >= key {
+			high = low + step - 1
+			break
 		}
+		low += step
 	}
 	return low + sort.Search(high-low, func(i int) bool { return l.value(low+i) >= key })
+}
+
+// wordsBelow is a binary search with no branch that is hard to predict.
+func wordsBelow(words []uint64, word uint64) (below int) {
+	for left := len(words); left > 0; left /= 2 {
+		_, isBelow := bits.Sub64(words[below+(left-1)/2], word, 0)
+		below += (left + 1) / 2 & -int(isBelow)
+	}
+	return below
 }
 
 // entriesBelow returns the position of a key, which may lie among the entries of one value.

@@ -70,7 +70,10 @@ func TestRegularKeysSpreadEvenly(t *testing.T) {
 	for name, hash := range map[string]func(n uint64) uint64{
 		"numbers":      Word,
 		"high numbers": func(n uint64) uint64 { return Word(n << 40) },
-		"pairs":        func(n uint64) uint64 { return Combine(Combine(0, n/200), n%200) },
+		"pairs":        func(n uint64) uint64 { return Combine(Lead(n/200), n%200) },
+		"numbers and texts": func(n uint64) uint64 {
+			return CombineText(Lead(n%200), string(binary.LittleEndian.AppendUint64(make([]byte, 8), n/200)))
+		},
 		"texts": func(n uint64) uint64 {
 			return Text(string(binary.BigEndian.AppendUint64(make([]byte, n%9), n/9)))
 		},

@@ -29,6 +29,9 @@ func (t *Table) Candidate(index int, hash uint64) (row string, absent bool) {
 // HashInteger adds the next field of such a key to the hash of those before it, which starts at 0.
 func HashInteger(before, v uint64) uint64 { return hashtable.Combine(before, v) }
 
+// HashLead is HashInteger for the first of several fields, before which the hash is 0.
+func HashLead(_, v uint64) uint64 { return hashtable.Lead(v) }
+
 // HashText is HashInteger for a string.
 func HashText(before uint64, v string) uint64 { return hashtable.CombineText(before, v) }
 

@@ -64,7 +64,11 @@ func (g *generator) plainHash(t *table, number int, values []jen.Code) jen.Code 
 // hashedValue is plainValue for field i of a key that is hashed. A key of one integer is hashed from the left of a word.
 func (g *generator) hashedValue(x *model.Index, i int, value jen.Code) (word string, converted jen.Code) {
 	word, converted = g.plainValue(x.Keys[i], value)
-	if size := x.Keys[i].Lookup.Size; word == "Integer" && len(x.Keys) == 1 && size < 8 {
+	switch size := x.Keys[i].Lookup.Size; {
+	case word != "Integer" || i > 0:
+	case len(x.Keys) > 1:
+		word = "Lead"
+	case size < 8:
 		converted = on(converted).Op("<<").Lit(64 - 8*size)
 	}
 	return word, converted

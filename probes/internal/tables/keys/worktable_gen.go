@@ -1202,7 +1202,7 @@ var (
 func (t DBPairedView) Get(key PairedKey) (row Paired, ok bool) {
 	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
 		var hash uint64
-		hash = impl.HashInteger(hash, uint64(key.Shop))
+		hash = impl.HashLead(hash, uint64(key.Shop))
 		hash = impl.HashInteger(hash, key.Number)
 		place := probe.Place(0, hash)
 		match := impl.Match(place, hash)
@@ -1279,7 +1279,7 @@ func dbLookaheadPaired(table *impl.Table, keys []PairedKey) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.AddHash(impl.HashInteger(impl.HashInteger(0, uint64(key.Shop)), key.Number))
+		ahead.AddHash(impl.HashInteger(impl.HashLead(0, uint64(key.Shop)), key.Number))
 	}
 	ahead.Fetch()
 }
@@ -1306,7 +1306,7 @@ func (t DBPairedTable) InsertMany(rows []Paired) ([]PairedKey, error) {
 //
 //go:noinline
 func (t DBPairedTable) Upsert(row Paired) (key PairedKey, err error) {
-	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashInteger(0, uint64(row.Shop)), row.Number))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashLead(0, uint64(row.Shop)), row.Number))
 	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftPaired(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfPaired(&row, auto)
@@ -1318,7 +1318,7 @@ func (t DBPairedTable) Upsert(row Paired) (key PairedKey, err error) {
 //
 //go:noinline
 func (t DBPairedTable) Update(row Paired) error {
-	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashInteger(0, uint64(row.Shop)), row.Number))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashLead(0, uint64(row.Shop)), row.Number))
 	return impl.TableOf(t.dbTableRef).Update(dbDraftPaired(impl.TableOf(t.dbTableRef), &row))
 }
 
@@ -1751,7 +1751,7 @@ var (
 func (t DBNamedView) Get(key NamedKey) (row Named, ok bool) {
 	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
 		var hash uint64
-		hash = impl.HashInteger(hash, uint64(key.Shop))
+		hash = impl.HashLead(hash, uint64(key.Shop))
 		if impl.IsShort(key.Name) {
 			hash = impl.HashShort(hash, key.Name)
 		} else {
@@ -1832,7 +1832,7 @@ func dbLookaheadNamed(table *impl.Table, keys []NamedKey) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.AddHash(impl.HashText(impl.HashInteger(0, uint64(key.Shop)), key.Name))
+		ahead.AddHash(impl.HashText(impl.HashLead(0, uint64(key.Shop)), key.Name))
 	}
 	ahead.Fetch()
 }
@@ -1859,7 +1859,7 @@ func (t DBNamedTable) InsertMany(rows []Named) ([]NamedKey, error) {
 //
 //go:noinline
 func (t DBNamedTable) Upsert(row Named) (key NamedKey, err error) {
-	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashInteger(0, uint64(row.Shop)), row.Name))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashLead(0, uint64(row.Shop)), row.Name))
 	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftNamed(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfNamed(&row, auto)
@@ -1871,7 +1871,7 @@ func (t DBNamedTable) Upsert(row Named) (key NamedKey, err error) {
 //
 //go:noinline
 func (t DBNamedTable) Update(row Named) error {
-	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashInteger(0, uint64(row.Shop)), row.Name))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashLead(0, uint64(row.Shop)), row.Name))
 	return impl.TableOf(t.dbTableRef).Update(dbDraftNamed(impl.TableOf(t.dbTableRef), &row))
 }
 
