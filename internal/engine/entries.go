@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/worktable/worktable/artfork"
-	"github.com/worktable/worktable/internal/prefetch"
 )
 
 // Every change to an index's entries goes through this file, which keeps its two structures alike. The
@@ -37,8 +36,7 @@ func (c *contents) addEntry(s *Scratch, x *tableIndex, k hashedKey, link uint32)
 // writers of the key.
 func (c *contents) holder(s *Scratch, x *tableIndex, key string, hash uint64) (uint32, *version) {
 	for link := range x.hashed.Links(hash) {
-		v := c.current.load(link)
-		if prefetch.Object(v); x.holds(s, v, key) { // a write goes on to read the row's other keys
+		if v := c.current.load(link); x.holds(s, v, key) {
 			return link, v
 		}
 	}

@@ -51,6 +51,7 @@ func (s *Scratch) giveBack() {
 // Forget lets go of the rows that s remembers, before it is put aside.
 func (s *Scratch) Forget() {
 	s.change[0], s.keeper = rowChange{}, nil
+	s.dropWalks() // of a delete that has failed
 	for i := range s.recent {
 		s.recent[i].index, s.recent[i].version = nil, nil
 	}

@@ -33,11 +33,12 @@ func (c *contents) stage(s *Scratch, key hashedKey, change *rowChange, planned f
 		return err
 	}
 	isNew := change.link == noLink
-	if c.isLarge() {
-		if isNew || change.after == nil && key.key != "" {
+	if change.after != nil && c.isLarge() {
+		if isNew {
 			s.addWalk(c.indexes[0], key)
 		}
-		c.warmMoves(s)
+		c.addWalksOfMoves(s)
+		s.takeWalks()
 	}
 	if isNew {
 		if change.link, err = c.addPrimary(s, key); err != nil {

@@ -1,13 +1,16 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/worktable/worktable/artfork"
+	"github.com/worktable/worktable/wal/errs"
 )
 
 // shortKeys is every key of up to three bytes out of a few, in order. Both ends of a byte's range are among them.
@@ -148,6 +151,28 @@ func TestABatchWarmsTheTreesOfALargeTable(t *testing.T) {
 			w.most = 0
 		}
 	}
+}
+
+func TestDeletesOfALargeTableLeaveNoEntries(t *testing.T) {
+	const writers, each = 4, 200
+	_, live := newItems(t)
+	must(t, live.insertAll(itemsFrom(1, cachedRows)))
+	var group sync.WaitGroup
+	for writer := range uint64(writers) {
+		group.Go(func() {
+			for id := 1 + writer; id <= writers*each; id += writers {
+				first, again := live.remove(id), live.remove(id)
+				if err := errors.Join(first, live.upsert(newItem(id).inGroup(99)), live.remove(id)); err != nil || !errors.Is(again, errs.ErrNotFound) {
+					t.Errorf("row %d: %v, and a second delete gave %v", id, err, again)
+				}
+			}
+		})
+	}
+	group.Wait()
+	for _, number := range []int{byID, byName, byGroup} {
+		wantEqual(t, "entries", live.table.contents.Load().indexes[number].stats().Entries, cachedRows-writers*each)
+	}
+	wantHashed(t, "the deletes", live)
 }
 
 func (h items) deadEntries() (n int) {

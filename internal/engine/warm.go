@@ -25,7 +25,7 @@ type walk struct {
 	tree index.Stepper // nil once it has ended
 }
 
-// addWalk lists a key's bucket and its path for takeWalks.
+// addWalk lists a key's bucket and its path.
 func (s *Scratch) addWalk(x *tableIndex, key hashedKey) {
 	if x.hashed != nil {
 		s.fetch = append(s.fetch, x.hashed.Address(key.hash))
@@ -35,29 +35,40 @@ func (s *Scratch) addWalk(x *tableIndex, key hashedKey) {
 	}
 }
 
-func (s *Scratch) takeWalks() {
-	walks, fetch := s.walks, s.fetch
-	for level, left := 0, 1; left > 0 && level < mostLevels; level++ {
-		left = 0
-		for i := range walks {
-			if w := &walks[i]; w.tree != nil {
-				var more bool
-				if fetch, more = w.tree.Step(&w.Walk, fetch); more {
-					left++
-				} else {
-					w.tree = nil
-				}
+// stepWalks takes the listed walks to their next misses, and reports whether any goes on. The caller can do other
+// work until the next step.
+func (s *Scratch) stepWalks() (more bool) {
+	fetch := s.fetch
+	for i := range s.walks {
+		if w := &s.walks[i]; w.tree != nil {
+			var goesOn bool
+			if fetch, goesOn = w.tree.Step(&w.Walk, fetch); !goesOn {
+				w.tree = nil
 			}
+			more = more || goesOn
 		}
-		prefetch.Addresses(fetch)
-		fetch = fetch[:0]
 	}
-	clear(walks)
-	s.walks, s.fetch = walks[:0], fetch
+	if len(fetch) > 0 {
+		prefetch.Addresses(fetch)
+		s.fetch = fetch[:0]
+	}
+	return more
 }
 
-// warmMoves prepares the planned moves, and any walk that is listed already.
-func (c *contents) warmMoves(s *Scratch) {
+// takeWalks takes them to their ends.
+func (s *Scratch) takeWalks() {
+	for level := 0; level < mostLevels && s.stepWalks(); level++ {
+	}
+	s.dropWalks()
+}
+
+func (s *Scratch) dropWalks() {
+	clear(s.walks)
+	s.walks = s.walks[:0]
+}
+
+// addWalksOfMoves lists the keys of the planned moves.
+func (c *contents) addWalksOfMoves(s *Scratch) {
 	for i := range s.moves {
 		m := &s.moves[i]
 		if len(s.walks)+len(m.lost)+len(m.gained) > warmKeys {
@@ -70,7 +81,21 @@ func (c *contents) warmMoves(s *Scratch) {
 			s.addWalk(c.indexes[m.index], key)
 		}
 	}
-	s.takeWalks()
+}
+
+// warmDeleted fetches the row that a delete is about to look for. That takes three misses, one after another, and
+// the walk to its primary key goes along.
+func (c *contents) warmDeleted(s *Scratch, key hashedKey) {
+	primary := c.indexes[0]
+	s.addWalk(primary, key)
+	s.stepWalks()
+	link := primary.hashed.First(key.hash)
+	s.fetch = append(s.fetch, prefetch.AddressOf(c.current.find(link)))
+	s.stepWalks()
+	if row := prefetch.AddressOf(c.current.load(link)); row != 0 {
+		s.fetch = append(s.fetch, row, row+cacheLine)
+	}
+	s.stepWalks()
 }
 
 func (c *contents) isLarge() bool { return c.links.end() >= cachedRows }

@@ -85,6 +85,9 @@ func (t *Table) writeAndUnlock(s *Scratch, stripe *stripe, key string, hash uint
 	c := t.contents.Load()
 	s.change[0] = rowChange{after: after, link: noLink}
 	change, commit := &s.change[0], tableCommit{contents: c, changes: s.change[:]}
+	if after == nil && c.isLarge() {
+		c.warmDeleted(s, hashedKey{key, hash})
+	}
 	if want.mode != Insert { // an insert learns of a duplicate when it adds its entry
 		change.link, change.before = c.holder(s, c.indexes[0], key, hash)
 	}
@@ -130,6 +133,11 @@ func (t *Table) commitRow(s *Scratch, commit *tableCommit, key hashedKey) error 
 	if err := c.stage(s, key, change, func() { s.beginMoves(c, moving); begun = true }); err != nil {
 		return err
 	}
+	if change.after == nil && c.isLarge() { // removeEntries goes on with these walks, whose misses overlap the commit
+		c.addWalksOfMoves(s)
+		s.stepWalks()
+		s.stepWalks()
+	}
 	err := t.checkTargets(s, change, nil)
 	if err == nil && len(s.taken) > 0 {
 		err = t.duplicate(&c.indexes[s.taken[0].index].keyPlan, s.taken[0].key)
@@ -142,11 +150,21 @@ func (t *Table) commitRow(s *Scratch, commit *tableCommit, key hashedKey) error 
 		return err
 	}
 	c.keepDeadEntries(change)
-	s.removeLost(c, change.link, false)
 	if change.after == nil {
-		c.removePrimary(key, change.link)
+		c.removeEntries(s, key, change.link)
+	} else {
+		s.removeLost(c, change.link, false)
 	}
 	return nil
+}
+
+// removeEntries is step 6 of a delete. The primary key goes first, since the walk to it has had a head start.
+func (c *contents) removeEntries(s *Scratch, key hashedKey, link uint32) {
+	s.stepWalks()
+	c.indexes[0].removeEntry(key, link)
+	s.takeWalks()
+	s.removeLost(c, link, false)
+	c.links.give(link)
 }
 
 // beginMoves locks the unique keys that the planned moves gain or lose.

@@ -12,6 +12,9 @@ func Object[T any](p *T) { object(unsafe.Pointer(p)) }
 // Line fetches the one cache line that p points into.
 func Line[T any](p *T) { line(unsafe.Pointer(p)) }
 
+// AddressOf returns a pointer as Addresses takes it.
+func AddressOf[T any](p *T) uintptr { return uintptr(unsafe.Pointer(p)) }
+
 // Addresses fetches the cache line of each. A prefetch does wait for its page to be found, and these waits overlap.
 func Addresses(all []uintptr) { addresses(unsafe.SliceData(all), len(all)) }
 

@@ -3207,7 +3207,7 @@ var (
 //
 //go:noinline
 func (t DBShareView) Get(key ShareKey) (row Share, ok bool) {
-	if encoded, absent := impl.TableOf(t.dbTableRef).Candidate(0, impl.HashInteger(impl.HashInteger(0, key.Account), uint64(key.Number))); absent {
+	if encoded, absent := impl.TableOf(t.dbTableRef).Candidate(0, impl.HashInteger(impl.HashLead(0, key.Account), uint64(key.Number))); absent {
 		return row, ok
 	} else if encoded != "" {
 		dbDecodeShare(encoded, &row)
@@ -3292,7 +3292,7 @@ func dbLookaheadShare(table *impl.Table, keys []ShareKey) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.AddHash(impl.HashInteger(impl.HashInteger(0, key.Account), uint64(key.Number)))
+		ahead.AddHash(impl.HashInteger(impl.HashLead(0, key.Account), uint64(key.Number)))
 	}
 	ahead.Fetch()
 }
@@ -3319,7 +3319,7 @@ func (t DBShareTable) InsertMany(rows []Share) ([]ShareKey, error) {
 //
 //go:noinline
 func (t DBShareTable) Upsert(row Share) (key ShareKey, err error) {
-	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashInteger(0, row.Account), uint64(row.Number)))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashLead(0, row.Account), uint64(row.Number)))
 	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftShare(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfShare(&row, auto)
@@ -3331,7 +3331,7 @@ func (t DBShareTable) Upsert(row Share) (key ShareKey, err error) {
 //
 //go:noinline
 func (t DBShareTable) Update(row Share) error {
-	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashInteger(0, row.Account), uint64(row.Number)))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashLead(0, row.Account), uint64(row.Number)))
 	return impl.TableOf(t.dbTableRef).Update(dbDraftShare(impl.TableOf(t.dbTableRef), &row))
 }
 

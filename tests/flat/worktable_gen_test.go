@@ -540,7 +540,7 @@ func (t DBKeyedView) GetBySum(sum [20]byte) (row Keyed, ok bool) {
 func (t DBKeyedView) GetByShopName(shop int8, name Label) (row Keyed, ok bool) {
 	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
 		var hash uint64
-		hash = impl.HashInteger(hash, uint64(shop))
+		hash = impl.HashLead(hash, uint64(shop))
 		if impl.IsShort(string(name)) {
 			hash = impl.HashShort(hash, string(name))
 		} else {

@@ -1923,7 +1923,7 @@ var (
 func (t DBDependencyView) Get(key DependencyKey) (row2 Dependency, ok bool) {
 	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
 		var hash uint64
-		hash = impl.HashInteger(hash, uint64(key.Package))
+		hash = impl.HashLead(hash, uint64(key.Package))
 		if impl.IsShort(key.On) {
 			hash = impl.HashShort(hash, key.On)
 		} else {
@@ -2021,7 +2021,7 @@ func dbLookaheadDependency(table *impl.Table, keys []DependencyKey) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.AddHash(impl.HashText(impl.HashInteger(0, uint64(key.Package)), key.On))
+		ahead.AddHash(impl.HashText(impl.HashLead(0, uint64(key.Package)), key.On))
 	}
 	ahead.Fetch()
 }
@@ -2048,7 +2048,7 @@ func (t DBDependencyTable) InsertMany(rows []Dependency) ([]DependencyKey, error
 //
 //go:noinline
 func (t DBDependencyTable) Upsert(row2 Dependency) (key DependencyKey, err error) {
-	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashInteger(0, uint64(row2.Package)), row2.On))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashLead(0, uint64(row2.Package)), row2.On))
 	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftDependency(impl.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key = dbKeyOfDependency(&row2, auto)
@@ -2060,7 +2060,7 @@ func (t DBDependencyTable) Upsert(row2 Dependency) (key DependencyKey, err error
 //
 //go:noinline
 func (t DBDependencyTable) Update(row2 Dependency) error {
-	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashInteger(0, uint64(row2.Package)), row2.On))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashText(impl.HashLead(0, uint64(row2.Package)), row2.On))
 	return impl.TableOf(t.dbTableRef).Update(dbDraftDependency(impl.TableOf(t.dbTableRef), &row2))
 }
 

@@ -2286,7 +2286,7 @@ var (
 //
 //go:noinline
 func (t DBScopeView) Get(key2 scopeKey) (row2 scope, ok bool) {
-	if encoded, absent := impl2.TableOf(t.dbTableRef).Candidate(0, impl2.HashInteger(impl2.HashInteger(0, uint64(key2.First)), uint64(key2.ID))); absent {
+	if encoded, absent := impl2.TableOf(t.dbTableRef).Candidate(0, impl2.HashInteger(impl2.HashLead(0, uint64(key2.First)), uint64(key2.ID))); absent {
 		return row2, ok
 	} else if encoded != "" {
 		dbDecodeScope(encoded, &row2)
@@ -2350,7 +2350,7 @@ func dbLookaheadScope(table *impl2.Table, keys []scopeKey) {
 		if i == impl2.LookaheadKeys {
 			break
 		}
-		ahead.AddHash(impl2.HashInteger(impl2.HashInteger(0, uint64(key2.First)), uint64(key2.ID)))
+		ahead.AddHash(impl2.HashInteger(impl2.HashLead(0, uint64(key2.First)), uint64(key2.ID)))
 	}
 	ahead.Fetch()
 }
@@ -2377,7 +2377,7 @@ func (t DBScopeTable) InsertMany(rows []scope) ([]scopeKey, error) {
 //
 //go:noinline
 func (t DBScopeTable) Upsert(row2 scope) (key2 scopeKey, err error) {
-	impl2.TableOf(t.dbTableRef).Expect(impl2.HashInteger(impl2.HashInteger(0, uint64(row2.First)), uint64(row2.ID)))
+	impl2.TableOf(t.dbTableRef).Expect(impl2.HashInteger(impl2.HashLead(0, uint64(row2.First)), uint64(row2.ID)))
 	auto, err := impl2.TableOf(t.dbTableRef).Upsert(dbDraftScope(impl2.TableOf(t.dbTableRef), &row2))
 	if err == nil {
 		key2 = dbKeyOfScope(&row2, auto)
@@ -2389,7 +2389,7 @@ func (t DBScopeTable) Upsert(row2 scope) (key2 scopeKey, err error) {
 //
 //go:noinline
 func (t DBScopeTable) Update(row2 scope) error {
-	impl2.TableOf(t.dbTableRef).Expect(impl2.HashInteger(impl2.HashInteger(0, uint64(row2.First)), uint64(row2.ID)))
+	impl2.TableOf(t.dbTableRef).Expect(impl2.HashInteger(impl2.HashLead(0, uint64(row2.First)), uint64(row2.ID)))
 	return impl2.TableOf(t.dbTableRef).Update(dbDraftScope(impl2.TableOf(t.dbTableRef), &row2))
 }
 

@@ -1043,7 +1043,7 @@ var (
 func (t DBFillView) Get(key FillKey) (row Fill, ok bool) {
 	if probe, open := impl.TableOf(t.dbTableRef).Probe(); open {
 		var hash uint64
-		hash = impl.HashInteger(hash, key.Order)
+		hash = impl.HashLead(hash, key.Order)
 		hash = impl.HashInteger(hash, uint64(key.Seq))
 		place := probe.Place(0, hash)
 		match := impl.Match(place, hash)
@@ -1199,7 +1199,7 @@ func dbLookaheadFill(table *impl.Table, keys []FillKey) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.AddHash(impl.HashInteger(impl.HashInteger(0, key.Order), uint64(key.Seq)))
+		ahead.AddHash(impl.HashInteger(impl.HashLead(0, key.Order), uint64(key.Seq)))
 	}
 	ahead.Fetch()
 }
@@ -1226,7 +1226,7 @@ func (t DBFillTable) InsertMany(rows []Fill) ([]FillKey, error) {
 //
 //go:noinline
 func (t DBFillTable) Upsert(row Fill) (key FillKey, err error) {
-	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashInteger(0, row.Order), uint64(row.Seq)))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashLead(0, row.Order), uint64(row.Seq)))
 	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftFill(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfFill(&row, auto)
@@ -1238,7 +1238,7 @@ func (t DBFillTable) Upsert(row Fill) (key FillKey, err error) {
 //
 //go:noinline
 func (t DBFillTable) Update(row Fill) error {
-	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashInteger(0, row.Order), uint64(row.Seq)))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashLead(0, row.Order), uint64(row.Seq)))
 	return impl.TableOf(t.dbTableRef).Update(dbDraftFill(impl.TableOf(t.dbTableRef), &row))
 }
 

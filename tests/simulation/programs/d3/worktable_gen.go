@@ -1398,7 +1398,7 @@ var (
 //
 //go:noinline
 func (t DBT2View) Get(key T2Key) (row T2, ok bool) {
-	if encoded, absent := impl.TableOf(t.dbTableRef).Candidate(0, impl.HashInteger(impl.HashInteger(0, uint64(key.A0)), uint64(key.B0))); absent {
+	if encoded, absent := impl.TableOf(t.dbTableRef).Candidate(0, impl.HashInteger(impl.HashLead(0, uint64(key.A0)), uint64(key.B0))); absent {
 		return row, ok
 	} else if encoded != "" {
 		dbDecodeT2(encoded, &row)
@@ -1491,7 +1491,7 @@ func dbLookaheadT2(table *impl.Table, keys []T2Key) {
 		if i == impl.LookaheadKeys {
 			break
 		}
-		ahead.AddHash(impl.HashInteger(impl.HashInteger(0, uint64(key.A0)), uint64(key.B0)))
+		ahead.AddHash(impl.HashInteger(impl.HashLead(0, uint64(key.A0)), uint64(key.B0)))
 	}
 	ahead.Fetch()
 }
@@ -1518,7 +1518,7 @@ func (t DBT2Table) InsertMany(rows []T2) ([]T2Key, error) {
 //
 //go:noinline
 func (t DBT2Table) Upsert(row T2) (key T2Key, err error) {
-	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashInteger(0, uint64(row.A0)), uint64(row.B0)))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashLead(0, uint64(row.A0)), uint64(row.B0)))
 	auto, err := impl.TableOf(t.dbTableRef).Upsert(dbDraftT2(impl.TableOf(t.dbTableRef), &row))
 	if err == nil {
 		key = dbKeyOfT2(&row, auto)
@@ -1530,7 +1530,7 @@ func (t DBT2Table) Upsert(row T2) (key T2Key, err error) {
 //
 //go:noinline
 func (t DBT2Table) Update(row T2) error {
-	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashInteger(0, uint64(row.A0)), uint64(row.B0)))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashLead(0, uint64(row.A0)), uint64(row.B0)))
 	return impl.TableOf(t.dbTableRef).Update(dbDraftT2(impl.TableOf(t.dbTableRef), &row))
 }
 
@@ -1556,7 +1556,7 @@ func (t DBT2Table) Delete(key T2Key) error {
 //
 //go:noinline
 func (t DBT2Table) UpdateIf(row T2) (uint64, error) {
-	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashInteger(0, uint64(row.A0)), uint64(row.B0)))
+	impl.TableOf(t.dbTableRef).Expect(impl.HashInteger(impl.HashLead(0, uint64(row.A0)), uint64(row.B0)))
 	return impl.TableOf(t.dbTableRef).UpdateIf(dbDraftT2(impl.TableOf(t.dbTableRef), &row))
 }
 
