@@ -25,7 +25,7 @@ type listing struct {
 	// values has each distinct key, without the primary key that ends an entry of a non-unique index. In place
 	// of a link, it has the position of its first entry.
 	values artfork.Batch
-	words  []uint64 // the first 8 bytes of each, which are quicker to search
+	words  []uint64 // the first 8 bytes of each value, which are quicker to search
 
 	complete atomic.Bool
 	building sync.Mutex
@@ -139,7 +139,7 @@ func (l *listing) start(value int) int {
 
 func firstWord(key string) uint64 { return wordOf(key[:min(len(key), 8)]) }
 
-// valuesBelow looks just behind a guess first, since the keys that a join seeks often ascend.
+// valuesBelow looks just after a guess first, since the keys that a join seeks often ascend.
 func (l *listing) valuesBelow(key string, guess int) int {
 	const near = 16
 	low, high, word := guess, len(l.words), firstWord(key)

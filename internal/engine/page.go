@@ -151,7 +151,7 @@ func (q Query) Page(token string, n int) (rows []string, next string, err error)
 	defer s.giveBack()
 	key, _ := q.Table().placeOf(s, &span, rows[n-1])
 	if w.cursor != nil && w.sorter == nil && w.cursor.canScout() {
-		w.cursor.payScout(rows[:n], &s.probe.Entries)
+		w.cursor.payScout(rows[:n], &s.probe.Entries, token == "")
 	}
 	return rows[:n], q.token(sortKey, q.positionAt(s, key, rows[n-1])), nil
 }

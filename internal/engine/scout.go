@@ -19,7 +19,7 @@ type scout struct {
 	span string // its name
 	// These two are under the lock of the snapshot's scouts, so that a first page never waits for a step.
 	owed int64 // entries that the next page has it pass
-	used bool
+	used bool  // by a page that was not a first one
 
 	sync.Mutex
 	met idSet // whose list has the links of the rows, in order
@@ -62,8 +62,8 @@ func (s *scouts) add(c *Cursor) *scout {
 }
 
 // payScout follows a page that is not the last. The next page does the work, so a first page that is the only one
-// costs no more. The entries of the last row stand for those of the others, as far as their sizes allow.
-func (c *Cursor) payScout(page []string, last *keyplan.Entries) {
+// costs no more. The entries of the last row stand for those of the others, or of fewer if it is larger than they are.
+func (c *Cursor) payScout(page []string, last *keyplan.Entries, isFirst bool) {
 	var inSpan, bytes int64
 	for i := range last.Len() {
 		if c.span.contains(last.At(i)) {
@@ -80,6 +80,7 @@ func (c *Cursor) payScout(page []string, last *keyplan.Entries) {
 	if s == nil {
 		s = scouts.add(c)
 	}
+	s.used = s.used || !isFirst
 	s.owed = max(s.owed, 2*inSpan*min(int64(len(page)), bytes/int64(len(page[len(page)-1]))))
 }
 

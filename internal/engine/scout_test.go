@@ -42,12 +42,14 @@ func TestThePagesOfASliceIndexCostAlike(t *testing.T) {
 		every := func(uint16) bool { return true }
 		check("the whole index", live.By(byTags), every, func() {})
 		check("two tags that all rows have", live.in(byTags, 1000, 1001), func(tag uint16) bool { return tag >= 1000 }, func() {})
+		for from := range uint64(mostScouts) { // so that every place is taken by a scout that has been used
+			pagedIDs(t, live.where(byTags, keyplan.Gt, 980+from), int(rows/3))
+		}
 		pages := uint64(0)
 		check("beside the first pages of other spans", live.where(byTags, keyplan.Lt, 2000), every, func() {
-			if pages++; pages > 1 {
-				_, _, err := live.where(byTags, keyplan.Ge, pages).Page("", 1)
-				must(t, err)
-			}
+			pages++
+			_, _, err := live.where(byTags, keyplan.Ge, pages).Page("", 1)
+			must(t, err)
 		})
 		once := sync.OnceFunc(func() { must(t, live.upsert(all[0])) })
 		check("after a write", live.where(byTags, keyplan.Lt, 3000), every, once)

@@ -11,7 +11,7 @@ import (
 //
 // A mutex, the guard, keeps that apart from the transaction's own calls. Every call that touches the
 // transaction's state holds the guard, but not while it runs a callback or the body of a loop. The exception is
-// Handle.seesInScope, which reads tx.used and their write sets without it. So the rollback must leave those unchanged.
+// Handle.seesInScope, which reads tx.used and its write sets without it. So the rollback must leave those unchanged.
 //
 // The transaction's goroutine does not know at once, and a read has no error to tell it with. So its reads
 // go on as if nothing had happened: the rollback takes snapshots of the tables first, and the transaction's

@@ -8,7 +8,8 @@ import (
 )
 
 // A write to a large table misses the cache at most levels of each tree that it changes. This file has those
-// misses overlap, by going down several paths side by side before any entry is changed. That is only a hint.
+// misses overlap, by going down several paths side by side before their entries are changed. That is only a hint.
+// A delete spreads its walks over its commit.
 
 const (
 	// cachedRows is a size of table up to which its trees are in the processor's caches anyway.

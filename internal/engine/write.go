@@ -133,7 +133,7 @@ func (t *Table) commitRow(s *Scratch, commit *tableCommit, key hashedKey) error 
 	if err := c.stage(s, key, change, func() { s.beginMoves(c, moving); begun = true }); err != nil {
 		return err
 	}
-	if change.after == nil && c.isLarge() { // removeEntries goes on with these walks, whose misses overlap the commit
+	if change.after == nil && c.isLarge() { // finishDelete goes on with these walks, whose misses overlap the commit
 		c.addWalksOfMoves(s)
 		s.stepWalks()
 		s.stepWalks()
@@ -151,15 +151,15 @@ func (t *Table) commitRow(s *Scratch, commit *tableCommit, key hashedKey) error 
 	}
 	c.keepDeadEntries(change)
 	if change.after == nil {
-		c.removeEntries(s, key, change.link)
+		c.finishDelete(s, key, change.link)
 	} else {
 		s.removeLost(c, change.link, false)
 	}
 	return nil
 }
 
-// removeEntries is step 6 of a delete. The primary key goes first, since the walk to it has had a head start.
-func (c *contents) removeEntries(s *Scratch, key hashedKey, link uint32) {
+// finishDelete is step 6 of a delete. The primary key goes first, since the walk to it has had a head start.
+func (c *contents) finishDelete(s *Scratch, key hashedKey, link uint32) {
 	s.stepWalks()
 	c.indexes[0].removeEntry(key, link)
 	s.takeWalks()

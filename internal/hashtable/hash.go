@@ -12,7 +12,7 @@ import (
 var (
 	textSeed     = maphash.MakeSeed()
 	seed0, seed1 = rand.Uint64(), rand.Uint64() | 1
-	leadSeed     = rand.Uint64() | 1 // with seed1, a lead of 1 would make a factor in mix zero
+	leadSeed     = rand.Uint64() | 1 // if this were seed1, a lead of 1 would make a factor in mix zero
 )
 
 // mix multiplies twice, since once leaves a pattern in the hashes of neighbouring numbers.
@@ -28,8 +28,11 @@ func Word(word uint64) uint64 { return mix(word, 0) }
 // Combine returns the hash of a sequence, from the hash of what came before and the next number.
 func Combine(before, next uint64) uint64 { return mix(next, before) }
 
-// Lead returns what Combine takes as the hash of a sequence's first number. Combine mixes that, so a secret factor will do.
-func Lead(first uint64) uint64 { return first * leadSeed }
+// Lead returns the hash of a sequence's first number. One product is enough, since the next part mixes it again.
+func Lead(first uint64) uint64 {
+	high, low := bits.Mul64(first, leadSeed)
+	return high ^ low
+}
 
 // Text returns the hash of a string.
 func Text(text string) uint64 { return CombineText(0, text) }

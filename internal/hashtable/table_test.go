@@ -74,6 +74,9 @@ func TestRegularKeysSpreadEvenly(t *testing.T) {
 		"numbers and texts": func(n uint64) uint64 {
 			return CombineText(Lead(n%200), string(binary.LittleEndian.AppendUint64(make([]byte, 8), n/200)))
 		},
+		"high numbers and texts": func(n uint64) uint64 {
+			return CombineText(Lead(n%250<<56), string(append(make([]byte, 15), byte(n/250))))
+		},
 		"texts": func(n uint64) uint64 {
 			return Text(string(binary.BigEndian.AppendUint64(make([]byte, n%9), n/9)))
 		},

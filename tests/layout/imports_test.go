@@ -63,7 +63,7 @@ func TestTheStepsOfAGeneratedGetterAreInlined(t *testing.T) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	for _, step := range []string{
-		"(*Table).Probe", "Probe.InSequence", "HashInteger", "HashShort", "Probe.Place", "Match", "Link", "Probe.Load",
+		"(*Table).Probe", "Probe.InSequence", "HashInteger", "HashLead", "HashShort", "Probe.Place", "Match", "Link", "Probe.Load",
 		"Probe.Shows", "RowOf", "Position.Str", "Position.LastStr", "SameShort",
 	} {
 		if !strings.Contains(string(out), "inlining call to impl."+step+"\n") {

@@ -12,7 +12,7 @@ import (
 )
 
 // draftByOffset returns a statement that writes a small flat row straight into its draft. It returns none for any
-// other row, or one with checks or keys to work out. A row that cannot be stored is left to the encoder, which says why.
+// other row, or for one with checks or derived keys. A row that cannot be stored is left to the encoder, which says why.
 func (g *generator) draftByOffset(t *table) []jen.Code {
 	fields := t.Row.Fields
 	if !isSmallAndFlat(t) || len(t.Derived()) > 0 || len(t.Checks) > 0 || slices.ContainsFunc(fields, func(f *model.Field) bool { return f.Tag.NonZero }) {

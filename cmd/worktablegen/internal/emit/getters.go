@@ -61,7 +61,8 @@ func (g *generator) plainHash(t *table, number int, values []jen.Code) jen.Code 
 	return hash
 }
 
-// hashedValue is plainValue for field i of a key that is hashed. A key of one integer is hashed from the left of a word.
+// hashedValue is plainValue for field i of a key that is hashed. A key of one integer is hashed from the left of a word,
+// and an integer that leads several fields has a hash of its own.
 func (g *generator) hashedValue(x *model.Index, i int, value jen.Code) (word string, converted jen.Code) {
 	word, converted = g.plainValue(x.Keys[i], value)
 	switch size := x.Keys[i].Lookup.Size; {
