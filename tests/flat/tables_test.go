@@ -51,5 +51,5 @@ type Clashing struct {
 	Place   string
 	Pos     int8
 	Encoded [8]byte
-	Hash_   uint64 //nolint:revive,staticcheck // it is the name that a variable would take next
+	Hash_   uint64 //nolint:revive // it is the name that a variable would take next
 }
